@@ -9,7 +9,7 @@
  *         MR_OPT_END,
  *     };
  *
- * Parsing is getopt_long's: options may follow operands, and long names may be shortened.
+ * The syntax is GNU's: options may follow operands, and long names may be shortened.
  */
 #pragma once
 
@@ -46,6 +46,11 @@ struct mr_option {
     int tag; /* for a parser that serves several rows */
     const struct mr_option *group;
 };
+
+static inline bool mr_option_is_row(const struct mr_option *option)
+{
+    return option->parse || option->group;
+}
 
 mr_option_parser mr_option_flag;  /* bool */
 mr_option_parser mr_option_text;  /* const char * */
@@ -85,8 +90,17 @@ struct mr_command {
      * it; `literal` says that "--" came before. Returns how many words it has taken for itself,
      * 0 to leave an operand, or -1. This is for sort's +POS -POS. */
     int (*intercept)(void *args, char *const *words, bool literal, struct mr_error *err);
+    /* May be NULL. Runs just before the tool dies, even of a wrong command line. */
+    void (*on_failure)(void *args);
 };
 
-/* Fills in `args` and `operands`. Answers --help, --version and --list-options, and exits. */
-MR_MUST_CHECK int mr_options_parse(const struct mr_command *command, int argc, char **argv,
-                                   void *args, struct mr_texts *operands, struct mr_error *err);
+/* A table and the struct that it fills in. */
+struct mr_option_set {
+    const struct mr_option *options;
+    void *args;
+};
+
+/* Fills in `args`, the `common` options of all commands, and `operands`. */
+MR_MUST_CHECK int mr_options_parse(const struct mr_command *command, char *const *argv, void *args,
+                                   struct mr_option_set common, struct mr_texts *operands,
+                                   struct mr_error *err);
