@@ -116,6 +116,13 @@ static MR_ALWAYS_INLINE int mr_compare_fast(struct mr_slice a, struct mr_slice b
     return same < shorter ? by_byte : by_size;
 }
 
+/* Whether a comes before b, with no branch on the answer. */
+static MR_ALWAYS_INLINE bool mr_less_fast(struct mr_slice a, struct mr_slice b)
+{
+    size_t same = mr_common_prefix(a.data, b.data, mr_min(a.size, b.size));
+    return (same < b.size) & ((same == a.size) | (a.data[same] < b.data[same]));
+}
+
 /* Copies in whole vectors, so it overwrites bytes after the copy. Returns the copy's end. */
 static MR_ALWAYS_INLINE uint8_t *mr_copy_fast(uint8_t *to, const uint8_t *from, size_t size)
 {

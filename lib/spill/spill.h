@@ -39,5 +39,16 @@ MR_MUST_CHECK int mr_spill_append(struct mr_spill_file *file, struct mr_spiller 
 /* Appends the frame at *offset to `to`, and moves *offset to the next one. */
 MR_MUST_CHECK int mr_spill_read(struct mr_spill_file *file, struct mr_spiller *spiller,
                                 uint64_t *offset, struct mr_buffer *to, struct mr_error *err);
+
+/* Adds a table of offsets, which would crowd memory if there were many. It starts at the file's
+ * size before the call. It has no checksum: damage shows as a bad frame or as missing bytes. */
+MR_MUST_CHECK int mr_spill_append_index(struct mr_spill_file *file, const uint64_t *offsets,
+                                        size_t count, struct mr_error *err);
+/* Reads entries `entry` and `entry` + 1 of the table at `index`. */
+MR_MUST_CHECK int mr_spill_read_index(struct mr_spill_file *file, uint64_t index, size_t entry,
+                                      uint64_t range[2], struct mr_error *err);
+/* For a reader that finds bytes missing. Returns -1. */
+int mr_spill_damaged(const struct mr_spill_file *file, struct mr_error *err);
+
 /* Gives back the disk space of frames that will not be read again. */
 void mr_spill_release(struct mr_spill_file *file, uint64_t start, uint64_t end);

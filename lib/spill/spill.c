@@ -1,0 +1,223 @@
+/* A frame is a header and its bytes, compressed if that makes them shorter. The checksum covers
+ * the frame's offset too, so a frame in the wrong place is noticed.
+ */
+#include "spill/spill.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/units.h"
+#include "os/io.h"
+
+struct frame_header {
+    uint64_t checksum;
+    uint32_t plain_size, stored_size;
+    uint32_t codec;
+    uint32_t header_check; /* so that a damaged size is never trusted */
+};
+
+struct mr_spill_file {
+    const struct mr_spill_config *config;
+    const char *directory;
+    char *name;
+    int fd;
+    enum mr_codec codec;
+    uint64_t size;
+    uint64_t next_space_check;
+};
+
+struct mr_spiller {
+    struct mr_coder *coder;
+    enum mr_codec codec;
+    struct mr_buffer stored;
+};
+
+struct mr_spill_file *mr_spill_open(const struct mr_spill_config *config, size_t index,
+                                    struct mr_error *err)
+{
+    struct mr_spill_file *file = mr_alloc(1, sizeof *file, err);
+    if (!file)
+        return NULL;
+    *file = (struct mr_spill_file){.config = config, .codec = config->codec, .fd = -1};
+    file->directory = mr_temp_dir(config->temp, index);
+    if (!(file->name = mr_format(err, "temporary file in %s", file->directory)) ||
+        (file->fd = mr_temp_open(file->directory, err)) < 0) {
+        mr_spill_close(file);
+        return NULL;
+    }
+    return file;
+}
+
+void mr_spill_close(struct mr_spill_file *file)
+{
+    if (!file)
+        return;
+    if (file->fd >= 0)
+        close(file->fd);
+    free(file->name);
+    free(file);
+}
+
+uint64_t mr_spill_size(const struct mr_spill_file *file)
+{
+    return file->size;
+}
+
+struct mr_spiller *mr_spiller_new(struct mr_error *err)
+{
+    return mr_alloc(1, sizeof(struct mr_spiller), err);
+}
+
+void mr_spiller_free(struct mr_spiller *spiller)
+{
+    if (!spiller)
+        return;
+    mr_coder_free(spiller->coder);
+    mr_buffer_free(&spiller->stored);
+    free(spiller);
+}
+
+static int choose_coder(struct mr_spiller *spiller, enum mr_codec codec, struct mr_error *err)
+{
+    if (spiller->coder && spiller->codec == codec)
+        return 0;
+    mr_coder_free(spiller->coder);
+    spiller->codec = codec;
+    spiller->coder = mr_coder_new(codec, MR_LEVEL_FASTEST, err);
+    return spiller->coder ? 0 : -1;
+}
+
+/* Where the amount to come is unknown, assume several times what has come so far. */
+static void compress_if_space_is_short(struct mr_spill_file *file)
+{
+    const struct mr_spill_config *config = file->config;
+    if (config->codec_chosen || file->codec != MR_CODEC_NONE || file->size < file->next_space_check)
+        return;
+    uint64_t needed = mr_max(8 * file->size, 256 * MR_MIB);
+    if (config->expected_bytes > 0)
+        needed = config->expected_bytes + config->expected_bytes / 4;
+    if (mr_temp_free_bytes(config->temp) < needed) {
+        file->codec = MR_CODEC_ZSTD;
+        mr_meter_count(config->meter, "compressed_spill_files", 1);
+    }
+    file->next_space_check =
+        config->expected_bytes > 0 ? UINT64_MAX : file->size + file->size / 8 + 16 * MR_MIB;
+}
+
+static int append(struct mr_spill_file *file, struct iovec *parts, size_t count,
+                  struct mr_error *err)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size += parts[i].iov_len;
+    if (mr_writev_all(file->fd, parts, count, file->name, err) < 0) {
+        if (err->code == ENOSPC || err->code == EDQUOT || err->code == EFBIG)
+            mr_error_append(err,
+                            " after %s was spilled to it; name a larger directory with -T, or "
+                            "compress temporary data (mr-sort --spill-compression)",
+                            mr_size_label(file->size).text);
+        return -1;
+    }
+    file->size += size;
+    mr_meter_count(file->config->meter, "spilled_bytes", size);
+    return 0;
+}
+
+static uint32_t header_check(const struct frame_header *header, uint64_t offset)
+{
+    return (uint32_t)mr_hash(header, offsetof(struct frame_header, header_check), offset);
+}
+
+static struct iovec part_of(const void *data, size_t size)
+{
+    return (struct iovec){(void *)(uintptr_t)data, size}; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+int mr_spill_append(struct mr_spill_file *file, struct mr_spiller *spiller, struct mr_slice frame,
+                    struct mr_error *err)
+{
+    struct frame_header header = {.plain_size = (uint32_t)frame.size};
+    compress_if_space_is_short(file);
+    if (file->codec != MR_CODEC_NONE) {
+        spiller->stored.size = 0;
+        if (choose_coder(spiller, file->codec, err) < 0 ||
+            mr_coder_compress(spiller->coder, frame, &spiller->stored, err) < 0)
+            return -1;
+        if (spiller->stored.size < frame.size) {
+            header.codec = file->codec;
+            frame = mr_buffer_slice(&spiller->stored);
+        }
+    }
+    header.stored_size = (uint32_t)frame.size;
+    header.checksum = mr_hash(frame.data, frame.size, 0);
+    header.header_check = header_check(&header, file->size);
+    struct iovec parts[] = {part_of(&header, sizeof header), part_of(frame.data, frame.size)};
+    return append(file, parts, MR_COUNT_OF(parts), err);
+}
+
+int mr_spill_damaged(const struct mr_spill_file *file, struct mr_error *err)
+{
+    return mr_fail(err, MR_ERR_DAMAGE,
+                   "%s: damaged: it does not hold what was written; check the disk, or use -T",
+                   file->name);
+}
+
+static int read_exactly(struct mr_spill_file *file, void *to, size_t size, uint64_t offset,
+                        struct mr_error *err)
+{
+    ssize_t got = mr_pread_full(file->fd, to, size, offset, file->name, err);
+    if (got < 0)
+        return -1;
+    return (size_t)got == size ? 0 : mr_spill_damaged(file, err);
+}
+
+int mr_spill_read(struct mr_spill_file *file, struct mr_spiller *spiller, uint64_t *offset,
+                  struct mr_buffer *to, struct mr_error *err)
+{
+    struct frame_header header;
+    if (read_exactly(file, &header, sizeof header, *offset, err) < 0)
+        return -1;
+    if (header.header_check != header_check(&header, *offset))
+        return mr_spill_damaged(file, err);
+
+    spiller->stored.size = 0;
+    struct mr_buffer *landing = header.codec == MR_CODEC_NONE ? to : &spiller->stored;
+    if (mr_buffer_reserve(to, header.plain_size, err) < 0 ||
+        mr_buffer_reserve(landing, header.stored_size, err) < 0)
+        return -1;
+    uint8_t *stored = landing->data + landing->size;
+    if (read_exactly(file, stored, header.stored_size, *offset + sizeof header, err) < 0)
+        return -1;
+    if (header.checksum != mr_hash(stored, header.stored_size, 0))
+        return mr_spill_damaged(file, err);
+    if (header.codec != MR_CODEC_NONE &&
+        (choose_coder(spiller, (enum mr_codec)header.codec, err) < 0 ||
+         mr_coder_decompress(spiller->coder, (struct mr_slice){stored, header.stored_size},
+                             to->data + to->size, header.plain_size, err) < 0))
+        return -1;
+    to->size += header.plain_size;
+    *offset += sizeof header + header.stored_size;
+    return 0;
+}
+
+int mr_spill_append_index(struct mr_spill_file *file, const uint64_t *offsets, size_t count,
+                          struct mr_error *err)
+{
+    struct iovec part = part_of(offsets, count * sizeof *offsets);
+    return append(file, &part, 1, err);
+}
+
+int mr_spill_read_index(struct mr_spill_file *file, uint64_t index, size_t entry, uint64_t range[2],
+                        struct mr_error *err)
+{
+    if (read_exactly(file, range, 2 * sizeof *range, index + entry * sizeof *range, err) < 0)
+        return -1;
+    return range[0] <= range[1] && range[1] <= index ? 0 : mr_spill_damaged(file, err);
+}
+
+void mr_spill_release(struct mr_spill_file *file, uint64_t start, uint64_t end)
+{
+    mr_temp_release(file->fd, start, end - start);
+}
