@@ -137,3 +137,20 @@ static MR_ALWAYS_INLINE uint8_t *mr_copy_fast(uint8_t *to, const uint8_t *from, 
     } while (at < size);
     return to + size;
 }
+
+/* Joins scattered parts that are not in cache, fetching each while earlier ones are copied. */
+static MR_ALWAYS_INLINE uint8_t *mr_copy_parts(uint8_t *to, const struct mr_slice *parts,
+                                               size_t count)
+{
+    enum {
+        PARTS_AHEAD = 3,
+        BYTES_AHEAD = 1024
+    };
+    for (size_t i = 0; i < count; i++) {
+        struct mr_slice ahead = parts[mr_min(i + PARTS_AHEAD, count - 1)];
+        for (size_t at = 0; at < mr_min(ahead.size, BYTES_AHEAD); at += 64)
+            __builtin_prefetch(ahead.data + at);
+        to = mr_copy_fast(to, parts[i].data, parts[i].size);
+    }
+    return to;
+}

@@ -8,8 +8,12 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/simd.h"
 #include "base/units.h"
 #include "os/io.h"
+
+/* Writes that start and end on such a boundary let the kernel use large folios. */
+#define WRITE_BYTES (256 * MR_KIB)
 
 struct frame_header {
     uint64_t checksum;
@@ -32,6 +36,7 @@ struct mr_spiller {
     struct mr_coder *coder;
     enum mr_codec codec;
     struct mr_buffer stored;
+    struct mr_buffer pending; /* the end of a file, not yet written */
 };
 
 struct mr_spill_file *mr_spill_open(const struct mr_spill_config *config, size_t index,
@@ -76,6 +81,7 @@ void mr_spiller_free(struct mr_spiller *spiller)
         return;
     mr_coder_free(spiller->coder);
     mr_buffer_free(&spiller->stored);
+    mr_buffer_free(&spiller->pending);
     free(spiller);
 }
 
@@ -106,8 +112,8 @@ static void compress_if_space_is_short(struct mr_spill_file *file)
         config->expected_bytes > 0 ? UINT64_MAX : file->size + file->size / 8 + 16 * MR_MIB;
 }
 
-static int append(struct mr_spill_file *file, struct iovec *parts, size_t count,
-                  struct mr_error *err)
+static int write_parts(struct mr_spill_file *file, struct iovec *parts, size_t count,
+                       struct mr_error *err)
 {
     size_t size = 0;
     for (size_t i = 0; i < count; i++)
@@ -120,7 +126,6 @@ static int append(struct mr_spill_file *file, struct iovec *parts, size_t count,
                             mr_size_label(file->size).text);
         return -1;
     }
-    file->size += size;
     mr_meter_count(file->config->meter, "spilled_bytes", size);
     return 0;
 }
@@ -135,26 +140,83 @@ static struct iovec part_of(const void *data, size_t size)
     return (struct iovec){(void *)(uintptr_t)data, size}; /* NOLINT(performance-no-int-to-ptr) */
 }
 
-int mr_spill_append(struct mr_spill_file *file, struct mr_spiller *spiller, struct mr_slice frame,
-                    struct mr_error *err)
+/* Describes a frame that starts at the file's end, and replaces it by what is to be stored. */
+static int seal(struct mr_spill_file *file, struct mr_spiller *spiller, struct mr_slice *frame,
+                struct frame_header *header, struct mr_error *err)
 {
-    struct frame_header header = {.plain_size = (uint32_t)frame.size};
+    *header = (struct frame_header){.plain_size = (uint32_t)frame->size};
     compress_if_space_is_short(file);
     if (file->codec != MR_CODEC_NONE) {
         spiller->stored.size = 0;
         if (choose_coder(spiller, file->codec, err) < 0 ||
-            mr_coder_compress(spiller->coder, frame, &spiller->stored, err) < 0)
+            mr_coder_compress(spiller->coder, *frame, &spiller->stored, err) < 0)
             return -1;
-        if (spiller->stored.size < frame.size) {
-            header.codec = file->codec;
-            frame = mr_buffer_slice(&spiller->stored);
+        if (spiller->stored.size < frame->size) {
+            header->codec = file->codec;
+            *frame = mr_buffer_slice(&spiller->stored);
         }
     }
-    header.stored_size = (uint32_t)frame.size;
-    header.checksum = mr_hash(frame.data, frame.size, 0);
-    header.header_check = header_check(&header, file->size);
-    struct iovec parts[] = {part_of(&header, sizeof header), part_of(frame.data, frame.size)};
-    return append(file, parts, MR_COUNT_OF(parts), err);
+    header->stored_size = (uint32_t)frame->size;
+    header->checksum = mr_hash(frame->data, frame->size, 0);
+    header->header_check = header_check(header, file->size);
+    file->size += sizeof *header + frame->size;
+    return 0;
+}
+
+int mr_spill_append(struct mr_spill_file *file, struct mr_spiller *spiller, struct mr_slice frame,
+                    struct mr_error *err)
+{
+    struct frame_header header;
+    if (seal(file, spiller, &frame, &header, err) < 0)
+        return -1;
+    struct iovec parts[] = {part_of(spiller->pending.data, spiller->pending.size),
+                            part_of(&header, sizeof header), part_of(frame.data, frame.size)};
+    spiller->pending.size = 0;
+    return write_parts(file, parts, MR_COUNT_OF(parts), err);
+}
+
+/* Writes all but the last `kept` pending bytes. */
+static int write_pending(struct mr_spill_file *file, struct mr_buffer *pending, size_t kept,
+                         struct mr_error *err)
+{
+    if (pending->size <= kept)
+        return 0;
+    struct iovec part = part_of(pending->data, pending->size - kept);
+    if (write_parts(file, &part, 1, err) < 0)
+        return -1;
+    memmove(pending->data, pending->data + pending->size - kept, kept);
+    pending->size = kept;
+    return 0;
+}
+
+int mr_spill_gather(struct mr_spill_file *file, struct mr_spiller *spiller,
+                    const struct mr_slice *parts, size_t count, struct mr_error *err)
+{
+    if (count == 1 && parts->size >= WRITE_BYTES / 2)
+        return mr_spill_append(file, spiller, *parts, err);
+    struct frame_header header;
+    struct mr_buffer *pending = &spiller->pending;
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size += parts[i].size;
+    if (mr_buffer_reserve(pending, sizeof header + size, err) < 0)
+        return -1;
+    uint8_t *body = pending->data + pending->size + sizeof header;
+    mr_copy_parts(body, parts, count);
+
+    struct mr_slice frame = {body, size};
+    if (seal(file, spiller, &frame, &header, err) < 0)
+        return -1;
+    memcpy(body - sizeof header, &header, sizeof header);
+    if (frame.data != body)
+        memcpy(body, frame.data, frame.size);
+    pending->size += sizeof header + frame.size;
+    return write_pending(file, pending, file->size % WRITE_BYTES, err);
+}
+
+int mr_spill_flush(struct mr_spill_file *file, struct mr_spiller *spiller, struct mr_error *err)
+{
+    return write_pending(file, &spiller->pending, 0, err);
 }
 
 int mr_spill_damaged(const struct mr_spill_file *file, struct mr_error *err)
@@ -206,7 +268,8 @@ int mr_spill_append_index(struct mr_spill_file *file, const uint64_t *offsets, s
                           struct mr_error *err)
 {
     struct iovec part = part_of(offsets, count * sizeof *offsets);
-    return append(file, &part, 1, err);
+    file->size += part.iov_len;
+    return write_parts(file, &part, 1, err);
 }
 
 int mr_spill_read_index(struct mr_spill_file *file, uint64_t index, size_t entry, uint64_t range[2],

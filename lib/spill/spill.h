@@ -36,6 +36,12 @@ void mr_spiller_free(struct mr_spiller *spiller); /* accepts NULL */
 /* Adds one frame. Frames of about 256 KiB are fastest. */
 MR_MUST_CHECK int mr_spill_append(struct mr_spill_file *file, struct mr_spiller *spiller,
                                   struct mr_slice frame, struct mr_error *err);
+/* Adds one frame made of several parts, which need slack. It may stay in the spiller, to join
+ * others in a large write, until the flush; only then may the file be read or change hands. */
+MR_MUST_CHECK int mr_spill_gather(struct mr_spill_file *file, struct mr_spiller *spiller,
+                                  const struct mr_slice *parts, size_t count, struct mr_error *err);
+MR_MUST_CHECK int mr_spill_flush(struct mr_spill_file *file, struct mr_spiller *spiller,
+                                 struct mr_error *err);
 /* Appends the frame at *offset to `to`, and moves *offset to the next one. */
 MR_MUST_CHECK int mr_spill_read(struct mr_spill_file *file, struct mr_spiller *spiller,
                                 uint64_t *offset, struct mr_buffer *to, struct mr_error *err);

@@ -29,3 +29,10 @@ static inline struct mr_random check_random(void)
     printf("MRKIT_SEED=%" PRIu64 "\n", seed);
     return (struct mr_random){seed};
 }
+
+/* How often a seeded test repeats: MRKIT_ROUNDS, for a longer search. */
+static inline unsigned check_rounds(unsigned usual)
+{
+    const char *text = getenv("MRKIT_ROUNDS");
+    return text ? (unsigned)strtoul(text, NULL, 10) : usual;
+}

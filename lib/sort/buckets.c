@@ -1,0 +1,117 @@
+#include "sort/buckets.h"
+
+#include "base/memory.h"
+#include "base/simd.h"
+#include "sort/kernel.h"
+
+static const struct mr_layout sample_layout = {.header_bytes = 1, .key_mask = UINT32_MAX};
+
+int mr_sample_add(struct mr_sample *sample, const struct mr_slice *keys, size_t count,
+                  struct mr_error *err)
+{
+    struct mr_buffer *items = &sample->items;
+    int result = 0;
+    pthread_mutex_lock(&sample->lock);
+    for (size_t i = 0; i < count; i++) {
+        size_t held = items->size + sample->count * MR_KERNEL_BYTES_AN_ITEM;
+        if (sample->count > 0 && held + keys[i].size > sample->limit_bytes)
+            continue;
+        if ((result = mr_buffer_reserve(items, MR_MAX_HEADER_BYTES + keys[i].size, err)) < 0)
+            break;
+        uint8_t *body = mr_item_put_header(sample_layout, items->data + items->size,
+                                           (struct mr_item){.size = (uint32_t)keys[i].size});
+        items->size = (size_t)(mr_copy_fast(body, keys[i].data, keys[i].size) - items->data);
+        sample->count++;
+    }
+    pthread_mutex_unlock(&sample->lock);
+    return result;
+}
+
+static size_t shared_bytes(struct mr_slice a, struct mr_slice b)
+{
+    return mr_common_prefix(a.data, b.data, mr_min(a.size, b.size));
+}
+
+/* Lists ascending splitters inside the sample's bytes, and returns how many. */
+static size_t pick_splitters(uint8_t *items, const struct mr_entry *sorted, size_t count,
+                             size_t wanted, struct mr_slice *splitters)
+{
+    size_t picks = mr_clamp(wanted - 1, 1, count), found = 0;
+    for (size_t pick = 0; pick < picks; pick++) {
+        size_t at = (pick + 1) * count / (picks + 1);
+        struct mr_slice key = mr_entry_key(items, sorted[at]);
+        if (found > 0 && mr_slice_compare(key, splitters[found - 1]) < 0)
+            continue;
+        struct mr_slice before = at > 0 ? mr_entry_key(items, sorted[at - 1]) : MR_EMPTY_SLICE;
+        bool repeats = at + 1 < count && mr_slice_equal(key, mr_entry_key(items, sorted[at + 1]));
+        if (repeats || mr_slice_equal(key, before) || pick == picks / 2) {
+            /* Nothing but the key itself lies below the key with a NUL added. The byte that this
+             * overwrites is a header or slack, and the entries no longer need headers. */
+            items[sorted[at].offset + key.size] = 0;
+            splitters[found++] = key;
+            splitters[found++] = (struct mr_slice){key.data, key.size + 1};
+        } else {
+            /* The shorter a splitter, the fewer keys tie with it. */
+            splitters[found++] = (struct mr_slice){key.data, shared_bytes(before, key) + 1};
+        }
+    }
+    return found;
+}
+
+static void describe_buckets(struct mr_buckets *buckets)
+{
+    for (size_t i = 1; i + 1 < buckets->count; i++) {
+        struct mr_slice low = buckets->splitter_keys[i - 1], high = buckets->splitter_keys[i];
+        size_t shared = shared_bytes(low, high);
+        buckets->list[buckets->descending ? buckets->count - 1 - i : i] = (struct mr_bucket){
+            .depth = (uint32_t)shared,
+            .uniform = shared == low.size && high.size == shared + 1 && high.data[shared] == 0,
+        };
+    }
+}
+
+int mr_buckets_single(struct mr_buckets *buckets, struct mr_error *err)
+{
+    *buckets = (struct mr_buckets){.list = mr_alloc(1, sizeof *buckets->list, err), .count = 1};
+    return buckets->list ? 0 : -1;
+}
+
+int mr_buckets_choose(struct mr_buckets *buckets, struct mr_sample *sample, size_t wanted,
+                      bool descending, struct mr_error *err)
+{
+    *buckets = (struct mr_buckets){.descending = descending, .splitter_bytes = sample->items};
+    sample->items = (struct mr_buffer){0};
+    uint8_t *items = buckets->splitter_bytes.data;
+
+    struct mr_entry *sorted = mr_alloc(mr_kernel_entries(sample->count), sizeof *sorted, err);
+    if (!sorted || !(buckets->splitter_keys = mr_alloc(2 * wanted, sizeof(struct mr_slice), err))) {
+        free(sorted);
+        return -1;
+    }
+    MR_SIMD_CALL(mr_kernel_sort)(sample_layout, items, sample->count, 0, sorted);
+    size_t found = pick_splitters(items, sorted, sample->count, wanted, buckets->splitter_keys);
+    free(sorted);
+
+    if (!(buckets->list = mr_alloc(found + 1, sizeof *buckets->list, err)) ||
+        !(buckets->splitters = mr_splitters_new(buckets->splitter_keys, found, err)))
+        return -1;
+    buckets->count = found + 1;
+    describe_buckets(buckets);
+    return 0;
+}
+
+void mr_buckets_drop_splitters(struct mr_buckets *buckets)
+{
+    mr_splitters_free(buckets->splitters);
+    free(buckets->splitter_keys);
+    mr_buffer_free(&buckets->splitter_bytes);
+    buckets->splitters = NULL;
+    buckets->splitter_keys = NULL;
+}
+
+void mr_buckets_free(struct mr_buckets *buckets)
+{
+    mr_buckets_drop_splitters(buckets);
+    free(buckets->list);
+    *buckets = (struct mr_buckets){0};
+}

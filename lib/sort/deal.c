@@ -1,0 +1,260 @@
+/* Move records from the source, or items from a bucket, through slabs into a store. */
+#include "base/memory.h"
+#include "base/units.h"
+#include "os/threads.h"
+#include "sort/sorter.h"
+
+struct dealing {
+    struct mr_sorter *sorter;
+    struct mr_store *store;
+    uint64_t first_turn; /* in the store */
+    atomic_uint_fast64_t turns;
+
+    struct mr_sort_reader *readers;
+    uint64_t enough_bytes;
+    atomic_uint_fast64_t added_bytes, record_bytes;
+    atomic_bool source_ended;
+
+    pthread_mutex_t cursor_lock;
+    struct mr_bucket_cursor cursor;
+};
+
+struct dealer {
+    struct dealing *dealing;
+    const struct mr_buckets *buckets;
+    struct mr_spiller *spiller;
+    struct mr_slab slab;
+    struct mr_slab_position position;
+};
+
+static struct dealing new_dealing(struct mr_sorter *sorter, struct mr_store *store)
+{
+    return (struct dealing){sorter, store, mr_store_turns(store),
+                            .cursor_lock = PTHREAD_MUTEX_INITIALIZER};
+}
+
+static void close_dealer(struct dealer *dealer)
+{
+    mr_buffer_free(&dealer->slab.items);
+    free(dealer->slab.starts);
+    free(dealer->slab.buckets);
+    free(dealer->slab.tallies);
+    free(dealer->slab.places);
+}
+
+static int open_dealer(struct dealer *dealer, struct dealing *dealing, unsigned worker,
+                       struct mr_error *err)
+{
+    const struct mr_sorter *sorter = dealing->sorter;
+    size_t count = sorter->plan.slab_count;
+    *dealer =
+        (struct dealer){dealing, mr_store_buckets(dealing->store), sorter->workers[worker].spiller,
+                        .slab = {.layout = sorter->layout, .max_count = count}};
+    struct mr_slab *slab = &dealer->slab;
+    if (!(slab->starts = mr_realloc(NULL, count + 1, sizeof *slab->starts, err)) ||
+        !(slab->buckets = mr_realloc(NULL, count, sizeof *slab->buckets, err)) ||
+        !(slab->places = mr_realloc(NULL, count, sizeof *slab->places, err)) ||
+        !(slab->tallies = mr_alloc(dealer->buckets->count, sizeof *slab->tallies, err)))
+        return -1;
+    slab->starts[0] = 0;
+    return mr_buffer_reserve(&slab->items, sorter->plan.slab_bytes, err);
+}
+
+static void begin_turn(struct dealer *dealer, uint64_t turn)
+{
+    dealer->position = (struct mr_slab_position){.turn = dealer->dealing->first_turn + turn};
+}
+
+/* Adds what the slab has classified to the store. Items that it has not yet scanned stay. */
+static int flush(struct dealer *dealer, bool ends_turn, struct mr_error *err)
+{
+    struct mr_slab *slab = &dealer->slab;
+    dealer->position.ends_turn = ends_turn;
+    dealer->dealing->added_bytes += mr_bucket_cost(slab->count, mr_slab_bytes(slab));
+    if (mr_store_add(dealer->dealing->store, slab, dealer->position, dealer->spiller, err) < 0)
+        return -1;
+    dealer->position.part++;
+    memset(slab->tallies, 0, dealer->buckets->count * sizeof *slab->tallies);
+    slab->starts[0] = slab->starts[slab->count];
+    slab->count = 0;
+    if (slab->starts[0] == slab->items.size)
+        slab->items.size = slab->starts[0] = 0;
+    return 0;
+}
+
+static int resize_empty_slab(struct mr_slab *slab, size_t capacity, struct mr_error *err)
+{
+    mr_buffer_free(&slab->items);
+    return mr_buffer_reserve(&slab->items, capacity, err);
+}
+
+/* Gives an item that is longer than a slab a slab of its own. */
+static int deal_long_record(struct dealer *dealer, const struct mr_batch *batch, size_t index,
+                            const struct mr_slice *code, struct mr_error *err)
+{
+    struct mr_sorter *sorter = dealer->dealing->sorter;
+    const struct mr_record *record = &batch->records[index];
+    size_t size = (code ? code->size : 0) + record->key.size + record->value.size;
+    if (size > UINT32_MAX - MR_GIB / 16) {
+        mr_error_set(err, MR_ERR_DATA, "a record and its sort key of %s are past the limit",
+                     mr_size_label(size).text);
+        return mr_batch_blame(batch, index, err);
+    }
+    mr_sorter_note_long_item(sorter, size);
+    if (resize_empty_slab(&dealer->slab, MR_MAX_HEADER_BYTES + size, err) < 0)
+        return -1;
+    MR_SIMD_CALL(mr_slab_stage)(&dealer->slab, record, code, 1, NULL);
+    MR_SIMD_CALL(mr_slab_classify)(&dealer->slab, dealer->buckets);
+    if (flush(dealer, false, err) < 0)
+        return -1;
+    return resize_empty_slab(&dealer->slab, sorter->plan.slab_bytes, err);
+}
+
+static int deal_batch(struct dealer *dealer, const struct mr_batch *batch,
+                      const struct mr_slice *codes, struct mr_error *err)
+{
+    const struct mr_sorter *sorter = dealer->dealing->sorter;
+    const struct mr_cutoff *cutoff = sorter->cutoff.key.data ? &sorter->cutoff : NULL;
+    struct mr_slab *slab = &dealer->slab;
+    for (size_t done = 0; done < batch->count;) {
+        done += MR_SIMD_CALL(mr_slab_stage)(
+            slab, batch->records + done, codes ? codes + done : NULL, batch->count - done, cutoff);
+        MR_SIMD_CALL(mr_slab_classify)(slab, dealer->buckets);
+        if (done == batch->count)
+            break;
+        if (slab->count > 0) {
+            if (flush(dealer, false, err) < 0)
+                return -1;
+        } else {
+            if (deal_long_record(dealer, batch, done, codes ? codes + done : NULL, err) < 0)
+                return -1;
+            done++;
+        }
+    }
+    return 0;
+}
+
+/* Returns 1, or 0 at the end of the source. */
+static int deal_turn(struct dealer *dealer, struct mr_sort_reader *reader, struct mr_error *err)
+{
+    struct dealing *dealing = dealer->dealing;
+    struct mr_source *source = reader->source;
+    uint64_t turn;
+    int claimed = source->ops->claim(source, &turn, err);
+    if (claimed == 0)
+        dealing->source_ended = true;
+    if (claimed <= 0)
+        return claimed;
+    dealing->turns++;
+    begin_turn(dealer, turn - dealing->sorter->source_turns);
+
+    struct mr_batch batch;
+    ssize_t count;
+    uint64_t bytes = 0;
+    while ((count = source->ops->read(source, &batch, err)) > 0) {
+        for (size_t i = 0; i < batch.count; i++)
+            bytes += batch.records[i].key.size + batch.records[i].value.size;
+        if (reader->encoder && mr_encode(reader->encoder, &batch, reader->codes, err) < 0)
+            return -1;
+        if (deal_batch(dealer, &batch, reader->encoder ? reader->codes : NULL, err) < 0)
+            return -1;
+    }
+    dealing->record_bytes += bytes;
+    return count < 0 || flush(dealer, true, err) < 0 ? -1 : 1;
+}
+
+static int deal_source(void *context, unsigned worker, struct mr_error *err)
+{
+    struct dealing *dealing = context;
+    struct dealer dealer;
+    int result = open_dealer(&dealer, dealing, worker, err) < 0 ? -1 : 1;
+    while (result > 0 && dealing->added_bytes < dealing->enough_bytes &&
+           worker < mr_sorter_threads(dealing->sorter, UINT64_MAX))
+        result = deal_turn(&dealer, &dealing->readers[worker], err);
+    close_dealer(&dealer);
+    return result;
+}
+
+static void cancel(void *context)
+{
+    struct dealing *dealing = context;
+    mr_pool_cancel(&dealing->sorter->pool);
+    mr_source_cancel(dealing->sorter->source);
+}
+
+int mr_deal_source(struct mr_sorter *sorter, struct mr_store *to, uint64_t enough_bytes,
+                   struct mr_error *err)
+{
+    if (sorter->source_ended)
+        return 0;
+    struct dealing dealing = new_dealing(sorter, to);
+    dealing.enough_bytes = enough_bytes;
+    unsigned threads = sorter->source->ops->clone ? mr_sorter_threads(sorter, enough_bytes) : 1;
+    if (!(dealing.readers = mr_sort_readers_open(sorter, threads, err)))
+        return -1;
+    int result = mr_run_workers(threads, deal_source, cancel, &dealing, err);
+    mr_sort_readers_close(dealing.readers, threads);
+    sorter->source_turns += dealing.turns;
+    sorter->record_bytes += dealing.record_bytes;
+    sorter->source_ended = dealing.source_ended;
+    return result;
+}
+
+/* Deals the items that have been loaded into the slab, as one turn. */
+static int deal_loaded(struct dealer *dealer, uint64_t turn, struct mr_error *err)
+{
+    struct mr_slab *slab = &dealer->slab;
+    begin_turn(dealer, turn);
+    while (slab->starts[slab->count] < slab->items.size) {
+        if (slab->count == slab->max_count && flush(dealer, false, err) < 0)
+            return -1;
+        MR_SIMD_CALL(mr_slab_scan)(slab);
+        MR_SIMD_CALL(mr_slab_classify)(slab, dealer->buckets);
+    }
+    return flush(dealer, true, err);
+}
+
+static int deal_bucket(void *context, unsigned worker, struct mr_error *err)
+{
+    struct dealing *dealing = context;
+    const struct mr_sorter *sorter = dealing->sorter;
+    struct dealer dealer;
+    int result = open_dealer(&dealer, dealing, worker, err) < 0 ? -1 : 1;
+    while (result > 0) {
+        pthread_mutex_lock(&dealing->cursor_lock);
+        result = mr_store_read(&dealing->cursor, dealer.spiller, &dealer.slab.items,
+                               sorter->plan.shares.turn_bytes * 3 / 4, err);
+        uint64_t turn = result > 0 ? dealing->turns++ : 0;
+        pthread_mutex_unlock(&dealing->cursor_lock);
+        if (result > 0 && deal_loaded(&dealer, turn, err) < 0)
+            result = -1;
+        mr_meter_pulse(sorter->config->meter);
+    }
+    close_dealer(&dealer);
+    return result;
+}
+
+int mr_deal_bucket(struct mr_sorter *sorter, struct mr_store *from, size_t bucket,
+                   struct mr_store *to, struct mr_error *err)
+{
+    struct dealing dealing = new_dealing(sorter, to);
+    dealing.cursor = (struct mr_bucket_cursor){from, bucket, .run = 0};
+    unsigned threads = mr_sorter_threads(sorter, mr_store_buckets(from)->list[bucket].bytes);
+    return mr_run_workers(threads, deal_bucket, cancel, &dealing, err);
+}
+
+int mr_deal_items(struct mr_sorter *sorter, struct mr_buffer *items, struct mr_store *to,
+                  struct mr_error *err)
+{
+    struct dealing dealing = new_dealing(sorter, to);
+    struct dealer dealer;
+    int result = open_dealer(&dealer, &dealing, 0, err);
+    if (result == 0) {
+        struct mr_buffer own = dealer.slab.items;
+        dealer.slab.items = *items;
+        result = deal_loaded(&dealer, 0, err);
+        dealer.slab.items = own;
+    }
+    close_dealer(&dealer);
+    return result;
+}

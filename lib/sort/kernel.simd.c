@@ -1,0 +1,274 @@
+/* A most-significant-digit radix sort of entries, each with a window onto its key.
+ *
+ * A window is seven key bytes, three bits for how many of them exist, and five spare bits. A pass
+ * takes as its digit the highest bits that really vary in the group, so that text and decimal
+ * digits waste no passes. Small groups are ranked by comparing all pairs, with each entry's
+ * position in the spare bits to keep the sort stable. Where windows tie, the prefix that the group
+ * shares is skipped and the windows are filled again.
+ */
+#include "sort/kernel.h"
+
+#include "base/simd.h"
+#include "base/window.h"
+
+#if (defined(__AVX2__) || defined(__aarch64__)) && !defined(MR_NO_VECTORS)
+enum {
+    LANES = MR_VECTOR_BYTES / 8,
+    RANK_LIMIT = 32,
+    RANK_AIM = 16
+};
+#else /* SSE2 cannot compare 64 bits */
+enum {
+    LANES = 1,
+    RANK_LIMIT = 16,
+    RANK_AIM = 8
+};
+#endif
+typedef int64_t lanes __attribute__((vector_size(LANES * 8)));
+
+enum {
+    WINDOW_BYTES = 7,
+    POSITION_BITS = 5,
+    MAX_DIGIT_BITS = 11,
+    DIGIT_FIELDS = 3
+};
+#define POSITION_MASK (((uint64_t)1 << POSITION_BITS) - 1)
+#define LENGTH_MASK ((uint64_t)7 << POSITION_BITS)
+
+struct kernel {
+    const uint8_t *items;
+    uint64_t flip;     /* inverts windows for a descending sort */
+    ptrdiff_t scratch; /* from an entry to its scratch entry */
+};
+
+static void sort_group(const struct kernel *kernel, struct mr_entry *group, size_t count,
+                       size_t depth);
+
+static MR_ALWAYS_INLINE uint64_t window_of(const struct kernel *kernel, struct mr_entry entry,
+                                           size_t depth)
+{
+    size_t kept = mr_min(entry.size - depth, WINDOW_BYTES);
+    return (mr_window(kernel->items + entry.offset + depth, kept) | kept << POSITION_BITS) ^
+           kernel->flip;
+}
+
+static MR_ALWAYS_INLINE bool key_goes_on(const struct kernel *kernel, uint64_t window)
+{
+    return ((window ^ kernel->flip) & LENGTH_MASK) == LENGTH_MASK;
+}
+
+/* Looks a doubling stretch ahead, so that one early difference cannot waste a long scan. */
+static MR_ALWAYS_INLINE size_t skip_shared(const struct kernel *kernel,
+                                           const struct mr_entry *group, size_t count, size_t depth)
+{
+    const uint8_t *first = kernel->items + group->offset;
+    for (size_t stretch = 64;; stretch *= 2) {
+        size_t shared = mr_min(stretch, group->size - depth);
+        for (size_t i = 1; i < count && shared > 0; i++)
+            shared = mr_common_prefix(first + depth, kernel->items + group[i].offset + depth,
+                                      mr_min(shared, group[i].size - depth));
+        depth += shared;
+        if (shared < stretch)
+            return depth;
+    }
+}
+
+/* For a group whose windows at `depth` tie. Returns the new depth, or 0 if the keys are equal. */
+static size_t refill(const struct kernel *kernel, struct mr_entry *group, size_t count,
+                     size_t depth)
+{
+    depth = skip_shared(kernel, group, count, depth + WINDOW_BYTES);
+    size_t beyond = 0;
+    for (size_t i = 0; i < count; i++) {
+        group[i].window = window_of(kernel, group[i], depth);
+        beyond |= group[i].size - depth;
+    }
+    return beyond ? depth : 0;
+}
+
+static MR_ALWAYS_INLINE void sort_pair(const struct kernel *kernel, struct mr_entry *pair,
+                                       size_t depth)
+{
+    size_t descending = kernel->flip & 0x100 ? 1 : 0;
+    struct mr_entry both[2] = {pair[0], pair[1]};
+    size_t swap =
+        mr_less_fast(mr_slice_from(mr_entry_key(kernel->items, pair[1 - descending]), depth),
+                     mr_slice_from(mr_entry_key(kernel->items, pair[descending]), depth));
+    pair[0] = both[swap];
+    pair[1] = both[1 - swap];
+}
+
+/* Counts the keys below each of `vectors` x LANES keys, starting at `first`. */
+static MR_ALWAYS_INLINE void count_below(const int64_t *keys, size_t count, size_t first,
+                                         size_t vectors, int64_t *ranks)
+{
+    lanes mine[4], below[4] = {0};
+    memcpy(mine, keys + first, vectors * sizeof(lanes));
+    for (size_t i = 0; i < count; i++) {
+#pragma GCC unroll 4
+        for (size_t v = 0; v < vectors; v++)
+            below[v] -= mine[v] > keys[i];
+    }
+    memcpy(ranks + first, below, vectors * sizeof(lanes));
+}
+
+/* Sorts at most RANK_LIMIT entries from their scratch entries into `group`. */
+static void rank_group(const struct kernel *kernel, struct mr_entry *group, size_t count,
+                       size_t depth)
+{
+    const struct mr_entry *from = group + kernel->scratch;
+    int64_t keys[RANK_LIMIT], ranks[RANK_LIMIT];
+    for (size_t first = 0; first < count; first += 4 * LANES) {
+#pragma GCC unroll 16
+        for (size_t i = first; i < first + 4 * LANES; i++)
+            keys[i] = (int64_t)((from[i].window | i) ^ (uint64_t)INT64_MIN);
+    }
+    for (size_t first = 0; first < count; first += 4 * LANES)
+        count_below(keys, count, first, 4, ranks);
+    for (size_t i = 0; i < count; i++)
+        group[ranks[i]] = from[i];
+
+    uint64_t ties = 0; /* bit i: entry i ties with the next */
+    for (size_t i = 0; i + 1 < count; i++)
+        ties |= (uint64_t)((group[i].window == group[i + 1].window) &
+                           key_goes_on(kernel, group[i].window))
+                << i;
+    while (ties) {
+        size_t start = (size_t)__builtin_ctzll(ties);
+        size_t tied = (size_t)__builtin_ctzll(~(ties >> start)) + 1;
+        ties &= ties + ((uint64_t)1 << start);
+        size_t deeper;
+        if (tied == 2) {
+            sort_pair(kernel, group + start, depth + WINDOW_BYTES);
+        } else if ((deeper = refill(kernel, group + start, tied, depth)) != 0) {
+            memcpy(group + start + kernel->scratch, group + start, tied * sizeof *group);
+            rank_group(kernel, group + start, tied, deeper);
+        }
+    }
+}
+
+/* Gathers a few runs of bits. PEXT would do, but is very slow on some CPUs and absent on others. */
+struct digit {
+    unsigned shift[DIGIT_FIELDS];
+    uint32_t mask[DIGIT_FIELDS];
+    size_t values;
+};
+
+static struct digit choose_digit(uint64_t varying, size_t count)
+{
+    unsigned wanted = (unsigned)mr_clamp(62 - (size_t)__builtin_clzll(count), 4, MAX_DIGIT_BITS);
+    unsigned low[DIGIT_FIELDS], width[DIGIT_FIELDS], fields = 0, bits = 0;
+    for (; fields < DIGIT_FIELDS && varying && bits < wanted; fields++) {
+        unsigned skipped = (unsigned)__builtin_clzll(varying);
+        unsigned run = (unsigned)__builtin_clzll(~(varying << skipped));
+        width[fields] = (unsigned)mr_min(
+            fields + 1 < DIGIT_FIELDS ? run : 64 - POSITION_BITS - skipped, wanted - bits);
+        low[fields] = 64 - skipped - width[fields];
+        bits += width[fields];
+        varying &= mr_low_bits(low[fields]);
+    }
+    struct digit digit = {.values = (size_t)1 << bits};
+    for (unsigned i = 0; i < fields; i++) {
+        bits -= width[i];
+        digit.shift[i] = low[i] - bits;
+        digit.mask[i] = (uint32_t)mr_low_bits(width[i]) << bits;
+    }
+    return digit;
+}
+
+static MR_ALWAYS_INLINE uint32_t digit_of(struct digit digit, uint64_t window)
+{
+    return ((uint32_t)(window >> digit.shift[0]) & digit.mask[0]) |
+           ((uint32_t)(window >> digit.shift[1]) & digit.mask[1]) |
+           ((uint32_t)(window >> digit.shift[2]) & digit.mask[2]);
+}
+
+/* Deals the group into its scratch entries. `ends` gets the end of each digit's entries. */
+static void deal(const struct kernel *kernel, struct mr_entry *group, size_t count,
+                 struct digit digit, uint32_t *ends)
+{
+    memset(ends, 0, digit.values * sizeof *ends);
+    for (size_t i = 0; i < count; i++)
+        ends[digit_of(digit, group[i].window)]++;
+    uint32_t sum = 0;
+    for (size_t value = 0; value < digit.values; value++) {
+        uint32_t size = ends[value];
+        ends[value] = sum;
+        sum += size;
+    }
+    struct mr_entry *dealt = group + kernel->scratch;
+    for (size_t i = 0; i < count; i++)
+        dealt[ends[digit_of(digit, group[i].window)]++] = group[i];
+}
+
+struct span {
+    size_t start, count;
+};
+
+/* Sorts all that deal left, except for a part that holds most of the group: that is returned, so
+ * that the recursion stays shallow. Neighbouring small parts are ranked together. */
+static struct span sort_parts(const struct kernel *kernel, struct mr_entry *group, size_t count,
+                              size_t depth, const uint32_t *ends, size_t values)
+{
+    struct span most = {0, 0};
+    for (size_t start = 0, value = 0; start < count;) {
+        while (ends[value] <= start)
+            value++;
+        while (value + 1 < values && ends[value + 1] - start <= RANK_AIM)
+            value++;
+        size_t size = ends[value] - start;
+        if (size <= RANK_LIMIT) {
+            rank_group(kernel, group + start, size, depth);
+        } else {
+            memcpy(group + start, group + start + kernel->scratch, size * sizeof *group);
+            if (size > count / 2)
+                most = (struct span){start, size};
+            else
+                sort_group(kernel, group + start, size, depth);
+        }
+        start += size;
+    }
+    return most;
+}
+
+static void sort_group(const struct kernel *kernel, struct mr_entry *group, size_t count,
+                       size_t depth)
+{
+    uint32_t ends[1 << MAX_DIGIT_BITS];
+    while (count > RANK_LIMIT) {
+        uint64_t varying = 0;
+        for (size_t i = 1; i < count; i++)
+            varying |= group[i].window ^ group->window;
+        if (varying == 0) {
+            if (!key_goes_on(kernel, group->window) ||
+                (depth = refill(kernel, group, count, depth)) == 0)
+                return;
+            continue;
+        }
+        struct digit digit = choose_digit(varying, count);
+        deal(kernel, group, count, digit, ends);
+        struct span most = sort_parts(kernel, group, count, depth, ends, digit.values);
+        group += most.start;
+        count = most.count;
+    }
+    if (count > 1) {
+        memcpy(group + kernel->scratch, group, count * sizeof *group);
+        rank_group(kernel, group, count, depth);
+    }
+}
+
+void MR_SIMD_NAME(mr_kernel_sort)(struct mr_layout layout, const uint8_t *items, size_t count,
+                                  size_t depth, struct mr_entry *entries)
+{
+    const struct kernel kernel = {items, layout.descending ? ~POSITION_MASK : 0, (ptrdiff_t)count};
+    const uint8_t *next = items;
+    for (size_t i = 0; i < count; i++) {
+        struct mr_item item = mr_item_at(layout, next);
+        struct mr_entry entry = {.offset = (uint32_t)(item.body - items),
+                                 .size = (uint32_t)mr_item_sort_key(layout, item).size};
+        entry.window = window_of(&kernel, entry, depth);
+        entries[i] = entry;
+        next = mr_item_end(item);
+    }
+    sort_group(&kernel, entries, count, depth);
+}

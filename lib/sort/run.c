@@ -1,0 +1,47 @@
+#include "sort/run.h"
+
+#include "base/memory.h"
+
+enum {
+    FRAME_PARTS = 256
+};
+#define FRAME_BYTES (128 * MR_KIB)
+
+static int write_bucket(const struct mr_run *runs, size_t count, size_t bucket,
+                        struct mr_spill_file *file, struct mr_spiller *spiller,
+                        struct mr_error *err)
+{
+    struct mr_slice parts[FRAME_PARTS];
+    size_t held = 0, bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct mr_slice slice = mr_run_slice(&runs[i], bucket);
+        if (held == FRAME_PARTS || (held > 0 && bytes + slice.size > FRAME_BYTES)) {
+            if (mr_spill_gather(file, spiller, parts, held, err) < 0)
+                return -1;
+            held = bytes = 0;
+        }
+        parts[held] = slice;
+        held += slice.size > 0;
+        bytes += slice.size;
+    }
+    return held > 0 ? mr_spill_gather(file, spiller, parts, held, err) : 0;
+}
+
+int mr_runs_write(const struct mr_run *runs, size_t count, size_t first_bucket, size_t bucket_count,
+                  struct mr_run *spilled, struct mr_spiller *spiller, struct mr_error *err)
+{
+    struct mr_spill_file *file = spilled->file;
+    uint64_t *offsets = mr_alloc(bucket_count + 1, sizeof *offsets, err);
+    int result = offsets ? 0 : -1;
+    for (size_t bucket = 0; result == 0 && bucket < bucket_count; bucket++) {
+        offsets[bucket] = mr_spill_size(file);
+        if (bucket >= first_bucket)
+            result = write_bucket(runs, count, bucket, file, spiller, err);
+    }
+    if (result == 0 && (result = mr_spill_flush(file, spiller, err)) == 0) {
+        spilled->index = offsets[bucket_count] = mr_spill_size(file);
+        result = mr_spill_append_index(file, offsets, bucket_count + 1, err);
+    }
+    free(offsets);
+    return result;
+}

@@ -1,0 +1,140 @@
+#include "sort/slab.h"
+
+#include "base/simd.h"
+
+enum {
+    PREFETCH_ITEMS = 12
+};
+
+static MR_ALWAYS_INLINE bool is_wanted(struct mr_slice key, const struct mr_cutoff *cutoff,
+                                       bool descending)
+{
+    int order = mr_compare_fast(key, cutoff->key);
+    return order == 0 ? !cutoff->strict : (order < 0) != descending;
+}
+
+static MR_ALWAYS_INLINE size_t stage(struct mr_slab *slab, const struct mr_record *records,
+                                     const struct mr_slice *codes, size_t count,
+                                     const struct mr_cutoff *cutoff, bool has_values)
+{
+    const struct mr_layout layout = slab->layout;
+    uint8_t *base = slab->items.data, *to = base + slab->items.size;
+    const uint8_t *end = base + slab->items.capacity;
+    uint32_t *ends = slab->starts + slab->count + 1;
+    size_t used = 0, kept = 0;
+    count = mr_min(count, slab->max_count - slab->count);
+    for (; used < count; used++) {
+        struct mr_slice key = records[used].key;
+        struct mr_slice code = codes ? codes[used] : MR_EMPTY_SLICE;
+        struct mr_slice value = has_values ? records[used].value : MR_EMPTY_SLICE;
+        size_t size = code.size + key.size + value.size;
+        if (MR_UNLIKELY(MR_MAX_HEADER_BYTES + size > (size_t)(end - to)))
+            break;
+        struct mr_item item = {NULL, (uint32_t)size, (uint32_t)code.size, (uint32_t)value.size};
+        uint8_t *at = mr_item_put_header(layout, to, item);
+        item.body = at;
+        if (codes)
+            at = mr_copy_fast(at, code.data, code.size);
+        at = mr_copy_fast(at, key.data, key.size);
+        if (has_values)
+            at = mr_copy_fast(at, value.data, value.size);
+        struct mr_slice sort_key = mr_item_sort_key(layout, item);
+        if (MR_UNLIKELY(cutoff) && !is_wanted(sort_key, cutoff, layout.descending))
+            continue;
+        to = at;
+        slab->keys[kept] = sort_key;
+        ends[kept++] = (uint32_t)(to - base);
+    }
+    slab->items.size = (size_t)(to - base);
+    slab->count += kept;
+    slab->key_count = kept;
+    return used;
+}
+
+size_t MR_SIMD_NAME(mr_slab_stage)(struct mr_slab *slab, const struct mr_record *records,
+                                   const struct mr_slice *codes, size_t count,
+                                   const struct mr_cutoff *cutoff)
+{
+    if (slab->layout.value_mask)
+        return stage(slab, records, codes, count, cutoff, true);
+    if (codes || cutoff)
+        return stage(slab, records, codes, count, cutoff, false);
+    return stage(slab, records, NULL, count, NULL, false);
+}
+
+void MR_SIMD_NAME(mr_slab_scan)(struct mr_slab *slab)
+{
+    const struct mr_layout layout = slab->layout;
+    const uint8_t *base = slab->items.data, *end = base + slab->items.size;
+    const uint8_t *next = base + slab->starts[slab->count];
+    uint32_t *ends = slab->starts + slab->count + 1;
+    size_t found = 0, most = mr_min(MR_BATCH_RECORDS, slab->max_count - slab->count);
+    for (; found < most && next < end; found++) {
+        struct mr_item item = mr_item_at(layout, next);
+        slab->keys[found] = mr_item_sort_key(layout, item);
+        next = mr_item_end(item);
+        ends[found] = (uint32_t)(next - base);
+    }
+    slab->count += found;
+    slab->key_count = found;
+}
+
+void MR_SIMD_NAME(mr_slab_classify)(struct mr_slab *slab, const struct mr_buckets *buckets)
+{
+    size_t count = slab->key_count, first = slab->count - count;
+    const uint32_t *starts = slab->starts + first;
+    struct mr_tally *tallies = slab->tallies;
+    if (!buckets->splitters) {
+        tallies->count += (uint32_t)count;
+        tallies->bytes += starts[count] - starts[0];
+        return;
+    }
+    uint32_t found[MR_BATCH_RECORDS];
+    MR_SIMD_NAME(mr_splitters_classify)(buckets->splitters, slab->keys, count, found);
+    if (buckets->descending)
+        for (size_t i = 0; i < count; i++)
+            found[i] = (uint32_t)buckets->count - 1 - found[i];
+    uint16_t *numbers = slab->buckets + first;
+    for (size_t i = 0; i < count; i++) {
+        numbers[i] = (uint16_t)found[i];
+        tallies[found[i]].count++;
+        tallies[found[i]].bytes += starts[i + 1] - starts[i];
+    }
+}
+
+/* The slab is in cache and `to` is not, so the reads jump about and the writes run straight. */
+void MR_SIMD_NAME(mr_slab_arrange)(struct mr_slab *slab, size_t bucket_count, uint32_t *offsets,
+                                   uint8_t *to)
+{
+    struct mr_tally *tallies = slab->tallies;
+    const uint32_t *starts = slab->starts;
+    const uint8_t *items = slab->items.data;
+    size_t count = slab->count;
+
+    bool one_bucket = false;
+    uint32_t items_before = 0;
+    offsets[0] = 0;
+    for (size_t bucket = 0; bucket < bucket_count; bucket++) {
+        struct mr_tally tally = tallies[bucket];
+        one_bucket |= tally.count == count;
+        offsets[bucket + 1] = offsets[bucket] + tally.bytes;
+        tallies[bucket].count = items_before;
+        items_before += tally.count;
+    }
+    if (one_bucket) {
+        memcpy(to, items + starts[0], mr_slab_bytes(slab));
+        return;
+    }
+
+    struct mr_place *places = slab->places;
+    const uint16_t *numbers = slab->buckets;
+    for (size_t i = 0; i < count; i++)
+        places[tallies[numbers[i]].count++] =
+            (struct mr_place){starts[i], starts[i + 1] - starts[i]};
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *ahead = items + places[mr_min(i + PREFETCH_ITEMS, count - 1)].start;
+        __builtin_prefetch(ahead);
+        __builtin_prefetch(ahead + 64);
+        to = mr_copy_fast(to, items + places[i].start, places[i].size);
+    }
+}
