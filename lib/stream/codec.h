@@ -17,7 +17,9 @@ enum mr_codec {
     MR_CODEC_GZIP,
     MR_CODEC_BZIP2,
     MR_CODEC_SNAPPY,
-    MR_CODEC_LZ4_FRAME, /* what the lz4 command writes */
+    MR_CODEC_LZ4_FRAME,  /* what the lz4 command writes */
+    MR_CODEC_HADOOP_LZ4, /* bare blocks in Hadoop's framing */
+    MR_CODEC_HADOOP_SNAPPY,
 };
 
 const char *mr_codec_name(enum mr_codec codec);
@@ -26,6 +28,8 @@ MR_MUST_CHECK int mr_codec_parse(const char *name, enum mr_codec *codec, struct 
 enum mr_codec mr_codec_of_path(const char *path);
 
 struct mr_coder;
+
+#define MR_CODEC_MAX_BLOCK_BYTES (MR_GIB + MR_GIB / 4 * 3)
 
 enum {
     MR_LEVEL_DEFAULT = 0,
@@ -43,3 +47,9 @@ MR_MUST_CHECK int mr_coder_compress(struct mr_coder *coder, struct mr_slice plai
  * file and offset in front of the message. */
 MR_MUST_CHECK int mr_coder_decompress(struct mr_coder *coder, struct mr_slice stored,
                                       uint8_t *plain, size_t plain_size, struct mr_error *err);
+
+/* Appends to `plain`, for a size that a file claims or leaves unsaid. Memory is allocated only as
+ * far as the block bears the claim out. A block of unknown size must not be a bare one. */
+#define MR_SIZE_UNKNOWN SIZE_MAX
+MR_MUST_CHECK int mr_coder_expand(struct mr_coder *coder, struct mr_slice stored, size_t plain_size,
+                                  struct mr_buffer *plain, struct mr_error *err);

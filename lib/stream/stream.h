@@ -13,6 +13,7 @@ struct mr_stream;
 
 struct mr_stream_config {
     bool detect;         /* know gzip, zstd, lz4 and bzip2 by a whole valid header */
+    enum mr_codec codec; /* what it is if detection finds nothing */
     unsigned threads;    /* for formats that can be decompressed in parallel */
     size_t memory_bytes; /* for reading ahead; 0 selects the least */
 };
@@ -46,3 +47,6 @@ struct mr_stream_info {
 struct mr_stream_info mr_stream_info(const struct mr_stream *stream);
 /* Only where the info has a descriptor. */
 MR_MUST_CHECK int mr_stream_seek(struct mr_stream *stream, uint64_t offset, struct mr_error *err);
+/* Fails if a regular file has shrunk or grown since it was opened. Reading to the end checks this
+ * by itself; whoever uses the descriptor calls it. Any thread may. */
+MR_MUST_CHECK int mr_stream_check_size(const struct mr_stream *stream, struct mr_error *err);

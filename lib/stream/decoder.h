@@ -1,0 +1,20 @@
+/* decoder.h - the members of a compressed file, one after another. Private to this folder. */
+#pragma once
+
+#include "base/bytes.h"
+#include "stream/stream.h"
+
+struct mr_decoder;
+
+/* Borrows `stored`. */
+struct mr_decoder *mr_decoder_new(struct mr_stream *stored, enum mr_codec codec,
+                                  const struct mr_stream_config *config, struct mr_error *err);
+void mr_decoder_free(struct mr_decoder *decoder); /* accepts NULL */
+/* Returns at least a byte, or 0 at the end. */
+MR_MUST_CHECK ssize_t mr_decoder_read(struct mr_decoder *decoder, uint8_t *to, size_t size,
+                                      struct mr_error *err);
+
+static inline bool mr_is_skippable_frame(struct mr_slice head)
+{
+    return head.size >= 4 && (mr_load_le32(head.data) & ~0xfU) == 0x184d2a50;
+}
