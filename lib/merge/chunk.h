@@ -45,7 +45,7 @@ static inline struct mr_slice mr_ranked_string(const struct mr_ranked *entry, co
 
 static inline bool mr_ranked_is_stray(const struct mr_ranked *entry)
 {
-    return entry->string_at != entry->key_at - entry->code_size;
+    return entry->rank / MR_RANK_STRAY == 1;
 }
 
 /* Reusing chunks spares the page faults of fresh memory. Threads: any. */

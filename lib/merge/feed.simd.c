@@ -110,7 +110,7 @@ static MR_ALWAYS_INLINE int rank_records(const struct mr_feed *feed, struct fill
         if (MR_UNLIKELY(descending ? own_byte > base_byte : own_byte < base_byte)) {
             if (!feed->config->unchecked)
                 return mr_fail_disorder(&feed->batch, feed->used + i, err);
-            entry->rank = mr_rank_of_repeat(number);
+            entry->rank = mr_rank_of_repeat(number) | MR_RANK_STRAY;
             entry->string_at = last->string_at;
             entry->string_size = last->string_size;
         }
@@ -147,7 +147,7 @@ static int start_chunk(struct mr_feed *feed, struct filling *filling, struct mr_
 {
     struct mr_chunk *old = feed->latest;
     struct mr_ranked entry = old ? *mr_chunk_entry(old, old->count) : (struct mr_ranked){0};
-    size_t borrowed = mr_ranked_is_stray(&entry) ? entry.string_size + (size_t)1 : 0;
+    size_t borrowed = mr_ranked_is_stray(&entry) ? entry.string_size : 0;
     size_t own = (size_t)entry.code_size + entry.key_size + entry.value_size;
     /* Room for as much again as is borrowed keeps a long run of strays linear. */
     size_t least_bytes = 2 * borrowed + own + entry_overhead + room_for(feed, feed->used);

@@ -42,6 +42,9 @@ static MR_ALWAYS_INLINE uint64_t mr_rank_of_repeat(uint64_t input)
     return input << MR_RANK_INPUT_BITS | input;
 }
 
+/* Added to the rank of a repeat, for a record that only stands in for one (chunk.h). */
+#define MR_RANK_STRAY ((uint64_t)1 << (MR_RANK_COLUMN_SHIFT - 1))
+
 /* For a leaf of the tree that has no more records. These never tie either. */
 static MR_ALWAYS_INLINE uint64_t mr_rank_of_end(uint64_t leaf)
 {
