@@ -166,6 +166,11 @@ static int wrong_size(const struct mr_coder *coder, struct mr_error *err)
     return mr_coder_damaged(coder, "it is not of its stated size", err);
 }
 
+static int too_large(const struct mr_coder *coder, struct mr_error *err)
+{
+    return mr_coder_damaged(coder, "the block holds more than it may", err);
+}
+
 int mr_coder_decompress(struct mr_coder *coder, struct mr_slice stored, uint8_t *plain,
                         size_t plain_size, struct mr_error *err)
 {
@@ -199,30 +204,41 @@ static int expand_stepwise(struct mr_coder *coder, struct mr_slice stored, size_
             return -1;
         plain->size = plain->capacity - flow.room;
         if (plain->size - start > limit)
-            return mr_coder_damaged(coder, "it holds more than a block may", err);
+            return too_large(coder, err);
     }
     return 0;
+}
+
+/* Tries again with more room for as long as the block overflows it. */
+static int expand_whole(struct mr_coder *coder, struct mr_slice stored, size_t limit,
+                        struct mr_buffer *plain, struct mr_error *err)
+{
+    size_t room = limit == MAX_UNKNOWN_BYTES ? 4 * stored.size + 64 : MR_MIB + 8 * stored.size;
+    for (room = coder->ops->decode ? room : limit;; room *= 2) {
+        if (mr_buffer_reserve(plain, mr_min(room, limit), err) < 0)
+            return -1;
+        room = mr_min(plain->capacity - plain->size, limit);
+        ssize_t made = coder->ops->decompress(coder, stored, plain->data + plain->size, room, err);
+        if (made < 0)
+            return -1;
+        if ((size_t)made <= room) {
+            plain->size += (size_t)made;
+            return 0;
+        }
+        if (room == limit)
+            return too_large(coder, err);
+    }
 }
 
 int mr_coder_expand(struct mr_coder *coder, struct mr_slice stored, size_t plain_size,
                     struct mr_buffer *plain, struct mr_error *err)
 {
     const struct mr_codec_ops *ops = coder->ops;
-    if (plain_size == MR_SIZE_UNKNOWN)
-        return expand_stepwise(coder, stored, MAX_UNKNOWN_BYTES, plain, err);
-    if (ops->decompress && plain_size / ops->max_ratio > stored.size)
+    bool known = plain_size != MR_SIZE_UNKNOWN;
+    size_t start = plain->size, limit = known ? plain_size : MAX_UNKNOWN_BYTES;
+    if (known && ops->decompress && plain_size / ops->max_ratio > stored.size)
         return wrong_size(coder, err);
-
-    bool believable = plain_size <= mr_max(4 * MR_MIB, 8 * stored.size);
-    size_t start = plain->size;
-    if (!believable && ops->decode) {
-        if (expand_stepwise(coder, stored, plain_size, plain, err) < 0)
-            return -1;
-        return plain->size - start == plain_size ? 0 : wrong_size(coder, err);
-    }
-    if (mr_buffer_reserve(plain, plain_size, err) < 0 ||
-        mr_coder_decompress(coder, stored, plain->data + start, plain_size, err) < 0)
+    if ((ops->decompress ? expand_whole : expand_stepwise)(coder, stored, limit, plain, err) < 0)
         return -1;
-    plain->size += plain_size;
-    return 0;
+    return known && plain->size - start != plain_size ? wrong_size(coder, err) : 0;
 }

@@ -38,7 +38,8 @@ struct mr_codec_ops {
 
     /* A codec has either or both of the next two. */
 
-    /* Returns how many bytes it made, which are at most `room`. */
+    /* Returns how many bytes it made. Short of room, a codec that has `decode` too returns more
+     * than `room`, and the others fail. */
     ssize_t (*decompress)(struct mr_coder *coder, struct mr_slice stored, uint8_t *plain,
                           size_t room, struct mr_error *err);
     /* One step: 1 at the end of a member, 0 once input or room is used up, or -1. */

@@ -75,6 +75,8 @@ static ssize_t decompress(struct mr_coder *coder, struct mr_slice stored, uint8_
         return -1;
     size_t made =
         zstd.ZSTD_decompressDCtx(coder->decompressor, plain, room, stored.data, stored.size);
+    if (zstd.ZSTD_getErrorCode(made) == ZSTD_error_dstSize_tooSmall)
+        return (ssize_t)room + 1;
     return check(coder, made, err) < 0 ? -1 : (ssize_t)made;
 }
 
