@@ -138,6 +138,17 @@ static MR_ALWAYS_INLINE uint8_t *mr_copy_fast(uint8_t *to, const uint8_t *from, 
     return to + size;
 }
 
+/* mr_copy_fast for data that is seldom longer than 32 bytes. */
+static MR_ALWAYS_INLINE uint8_t *mr_copy_short(uint8_t *to, const uint8_t *from, size_t size)
+{
+    if (MR_UNLIKELY(size > 32))
+        return mr_copy_fast(to, from, size);
+#pragma GCC unroll 4
+    for (unsigned i = 0; i < 32; i += MR_VECTOR_BYTES)
+        mr_vector_store(to + i, mr_vector_load(from + i));
+    return to + size;
+}
+
 /* Joins scattered parts that are not in cache, fetching each while earlier ones are copied. */
 static MR_ALWAYS_INLINE uint8_t *mr_copy_parts(uint8_t *to, const struct mr_slice *parts,
                                                size_t count)

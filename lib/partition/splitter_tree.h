@@ -1,39 +1,50 @@
 /* splitter_tree.h - the inside of struct mr_splitters, for building it and for searching it.
  *
- * The prefix that all splitters share is checked once. The next 15 bytes, with a 16th that says
- * how many are left, make a node of a binary tree that is descended without branches. Only a key
- * that ties with a node and goes on past it is compared in full.
+ * The prefix that all splitters share is checked once. The next few bytes, with one more that says
+ * how many of them exist, make a node of a binary tree that is descended without branches. Only a
+ * key that ties with a node and goes on past it is compared in full. Nodes are one word if that
+ * tells the splitters apart, which halves the cost of a descent, and otherwise two.
  */
 #pragma once
 
 #include "base/window.h"
 #include "partition/splitters.h"
 
-enum {
-    MR_NODE_KEY_BYTES = 15
-};
-
-typedef unsigned __int128 mr_node;
-
 struct mr_splitters {
     const struct mr_slice *keys;
     uint32_t count;
     struct mr_slice prefix;
+    size_t words; /* of a node, the lower first */
     unsigned levels;
-    mr_node *tree;    /* the distinct nodes from index 1; the children of i are 2i and 2i + 1 */
-    mr_node *below;   /* for each leaf, the greatest node not above it */
+    uint64_t *tree;   /* the distinct nodes from index 1; the children of i are 2i and 2i + 1 */
+    uint64_t *below;  /* for each leaf, the greatest node not above it */
     uint32_t *passed; /* for each leaf, how many splitters have a node not above it */
 };
 
-/* Zero padding alone would confuse "k" with "k\0"; the count of bytes tells them apart. */
-static MR_ALWAYS_INLINE mr_node mr_node_of(struct mr_slice rest)
+static MR_ALWAYS_INLINE size_t mr_node_key_bytes(size_t words)
 {
-    size_t kept = mr_min(rest.size, MR_NODE_KEY_BYTES);
-    uint64_t low = mr_window(rest.data + 8, kept - mr_min(kept, 8));
-    return (mr_node)mr_window(rest.data, kept) << 64 | low | kept;
+    return 8 * words - 1;
 }
 
-static MR_ALWAYS_INLINE bool mr_node_is_cut(mr_node node)
+/* Zero padding alone would confuse "k" with "k\0"; the count of bytes tells them apart. */
+static MR_ALWAYS_INLINE void mr_node_set(uint64_t *node, size_t words, struct mr_slice rest)
 {
-    return (uint8_t)node == MR_NODE_KEY_BYTES;
+    size_t kept = mr_min(rest.size, mr_node_key_bytes(words));
+    if (words == 1) {
+        node[0] = mr_window(rest.data, kept) | kept;
+    } else {
+        node[0] = mr_window(rest.data + 8, kept - mr_min(kept, 8)) | kept;
+        node[1] = mr_window(rest.data, kept);
+    }
+}
+
+static MR_ALWAYS_INLINE bool mr_node_equal(const uint64_t *a, const uint64_t *b, size_t words)
+{
+    return ((a[0] ^ b[0]) | (a[words - 1] ^ b[words - 1])) == 0;
+}
+
+static MR_ALWAYS_INLINE bool mr_node_less(const uint64_t *a, const uint64_t *b, size_t words)
+{
+    typedef unsigned __int128 wide;
+    return words == 1 ? a[0] < b[0] : ((wide)a[1] << 64 | a[0]) < ((wide)b[1] << 64 | b[0]);
 }

@@ -5,23 +5,39 @@
 /* Fills `below` and `passed`, and returns how many distinct nodes there are. */
 static size_t list_nodes(struct mr_splitters *splitters)
 {
-    size_t distinct = 0;
+    size_t distinct = 0, words = splitters->words;
     for (uint32_t i = 0; i < splitters->count; i++) {
-        mr_node node = mr_node_of(mr_slice_from(splitters->keys[i], splitters->prefix.size));
-        if (distinct == 0 || node != splitters->below[distinct])
-            splitters->below[++distinct] = node;
+        uint64_t *node = splitters->below + (distinct + 1) * words;
+        mr_node_set(node, words, mr_slice_from(splitters->keys[i], splitters->prefix.size));
+        distinct += distinct == 0 || !mr_node_equal(node, node - words, words);
         splitters->passed[distinct] = i + 1;
     }
     return distinct;
 }
 
+/* How many full comparisons keys like the splitters would need with nodes of this size. */
+static size_t cost_of_ties(struct mr_splitters *splitters, size_t words)
+{
+    splitters->words = words;
+    size_t distinct = list_nodes(splitters), cost = 0;
+    for (size_t leaf = 1; leaf <= distinct; leaf++) {
+        uint64_t tied = splitters->passed[leaf] - splitters->passed[leaf - 1];
+        if ((uint8_t)splitters->below[leaf * words] == mr_node_key_bytes(words))
+            cost += tied * (64 - (size_t)__builtin_clzll(tied));
+    }
+    return cost;
+}
+
 static void plant_tree(struct mr_splitters *splitters, size_t distinct)
 {
+    size_t words = splitters->words;
     while ((size_t)1 << splitters->levels <= distinct)
         splitters->levels++;
     for (size_t rank = 1; rank < (size_t)1 << splitters->levels; rank++) {
         size_t index = (rank | (size_t)1 << splitters->levels) >> (__builtin_ctzll(rank) + 1);
-        splitters->tree[index] = rank <= distinct ? splitters->below[rank] : ~(mr_node)0;
+        for (size_t word = 0; word < words; word++)
+            splitters->tree[index * words + word] =
+                rank <= distinct ? splitters->below[rank * words + word] : UINT64_MAX;
     }
 }
 
@@ -32,8 +48,8 @@ struct mr_splitters *mr_splitters_new(const struct mr_slice *keys, size_t count,
     if (!splitters)
         return NULL;
     *splitters = (struct mr_splitters){keys, (uint32_t)count, .prefix = MR_EMPTY_SLICE};
-    if (!(splitters->tree = mr_alloc(2 * count + 1, sizeof(mr_node), err)) ||
-        !(splitters->below = mr_alloc(count + 1, sizeof(mr_node), err)) ||
+    if (!(splitters->tree = mr_alloc(2 * count + 1, 2 * sizeof(uint64_t), err)) ||
+        !(splitters->below = mr_alloc(count + 1, 2 * sizeof(uint64_t), err)) ||
         !(splitters->passed = mr_alloc(count + 1, sizeof(uint32_t), err))) {
         mr_splitters_free(splitters);
         return NULL;
@@ -43,6 +59,9 @@ struct mr_splitters *mr_splitters_new(const struct mr_slice *keys, size_t count,
         splitters->prefix = (struct mr_slice){
             first.data, mr_common_prefix(first.data, last.data, mr_min(first.size, last.size))};
     }
+    /* The second word costs a descent about half as much as a full comparison. */
+    size_t narrow = cost_of_ties(splitters, 1), wide = cost_of_ties(splitters, 2) + count / 2;
+    splitters->words = narrow <= wide ? 1 : 2;
     plant_tree(splitters, list_nodes(splitters));
     return splitters;
 }

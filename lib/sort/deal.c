@@ -39,7 +39,7 @@ static void close_dealer(struct dealer *dealer)
     free(dealer->slab.starts);
     free(dealer->slab.buckets);
     free(dealer->slab.tallies);
-    free(dealer->slab.places);
+    free(dealer->slab.order);
 }
 
 static int open_dealer(struct dealer *dealer, struct dealing *dealing, unsigned worker,
@@ -53,7 +53,7 @@ static int open_dealer(struct dealer *dealer, struct dealing *dealing, unsigned 
     struct mr_slab *slab = &dealer->slab;
     if (!(slab->starts = mr_realloc(NULL, count + 1, sizeof *slab->starts, err)) ||
         !(slab->buckets = mr_realloc(NULL, count, sizeof *slab->buckets, err)) ||
-        !(slab->places = mr_realloc(NULL, count, sizeof *slab->places, err)) ||
+        !(slab->order = mr_realloc(NULL, count, sizeof *slab->order, err)) ||
         !(slab->tallies = mr_alloc(dealer->buckets->count, sizeof *slab->tallies, err)))
         return -1;
     slab->starts[0] = 0;

@@ -8,10 +8,6 @@
 #include "sort/buckets.h"
 #include "sort/item.h"
 
-struct mr_place {
-    uint32_t start, size;
-};
-
 struct mr_tally {
     uint32_t count, bytes;
 };
@@ -23,14 +19,14 @@ struct mr_slab {
     uint32_t *starts;         /* of each item, and the end of the last */
     uint16_t *buckets;        /* of each item */
     struct mr_tally *tallies; /* of each bucket */
-    struct mr_place *places;  /* scratch for arranging */
+    uint32_t *order;          /* scratch for arranging */
 
     struct mr_slice keys[MR_BATCH_RECORDS]; /* the sort keys of the latest batch */
     size_t key_count;
 };
 
 enum {
-    MR_SLAB_BYTES_AN_ITEM = sizeof(uint32_t) + sizeof(uint16_t) + sizeof(struct mr_place)
+    MR_SLAB_BYTES_AN_ITEM = 2 * sizeof(uint32_t) + sizeof(uint16_t)
 };
 
 /* Records whose sort keys come after `key` are not wanted; nor are equal ones, if `strict`. */

@@ -3,7 +3,8 @@
 #include "base/simd.h"
 
 enum {
-    PREFETCH_ITEMS = 12
+    PREFETCH_ITEMS = 16,
+    SHORT_ITEM_BYTES = 24
 };
 
 static MR_ALWAYS_INLINE bool is_wanted(struct mr_slice key, const struct mr_cutoff *cutoff,
@@ -37,7 +38,7 @@ static MR_ALWAYS_INLINE size_t stage(struct mr_slab *slab, const struct mr_recor
             at = mr_copy_fast(at, code.data, code.size);
         at = mr_copy_fast(at, key.data, key.size);
         if (has_values)
-            at = mr_copy_fast(at, value.data, value.size);
+            at = mr_copy_short(at, value.data, value.size);
         struct mr_slice sort_key = mr_item_sort_key(layout, item);
         if (MR_UNLIKELY(cutoff) && !is_wanted(sort_key, cutoff, layout.descending))
             continue;
@@ -102,6 +103,21 @@ void MR_SIMD_NAME(mr_slab_classify)(struct mr_slab *slab, const struct mr_bucket
     }
 }
 
+static MR_ALWAYS_INLINE void copy_in_order(const struct mr_slab *slab, uint8_t *to, bool are_short)
+{
+    const struct mr_layout layout = slab->layout;
+    const uint8_t *items = slab->items.data;
+    const uint32_t *order = slab->order;
+    for (size_t i = 0, count = slab->count; i < count; i++) {
+        const uint8_t *ahead = items + order[mr_min(i + PREFETCH_ITEMS, count - 1)];
+        __builtin_prefetch(ahead);
+        __builtin_prefetch(ahead + (are_short ? 31 : 64));
+        const uint8_t *start = items + order[i];
+        size_t size = (size_t)(mr_item_end(mr_item_at(layout, start)) - start);
+        to = are_short ? mr_copy_short(to, start, size) : mr_copy_fast(to, start, size);
+    }
+}
+
 /* The slab is in cache and `to` is not, so the reads jump about and the writes run straight. */
 void MR_SIMD_NAME(mr_slab_arrange)(struct mr_slab *slab, size_t bucket_count, uint32_t *offsets,
                                    uint8_t *to)
@@ -126,15 +142,15 @@ void MR_SIMD_NAME(mr_slab_arrange)(struct mr_slab *slab, size_t bucket_count, ui
         return;
     }
 
-    struct mr_place *places = slab->places;
+    uint32_t *order = slab->order;
     const uint16_t *numbers = slab->buckets;
-    for (size_t i = 0; i < count; i++)
-        places[tallies[numbers[i]].count++] =
-            (struct mr_place){starts[i], starts[i + 1] - starts[i]};
     for (size_t i = 0; i < count; i++) {
-        const uint8_t *ahead = items + places[mr_min(i + PREFETCH_ITEMS, count - 1)].start;
-        __builtin_prefetch(ahead);
-        __builtin_prefetch(ahead + 64);
-        to = mr_copy_fast(to, items + places[i].start, places[i].size);
+        __builtin_prefetch(order + tallies[numbers[mr_min(i + PREFETCH_ITEMS, count - 1)]].count,
+                           1);
+        order[tallies[numbers[i]].count++] = starts[i];
     }
+    if (mr_slab_bytes(slab) <= count * SHORT_ITEM_BYTES)
+        copy_in_order(slab, to, true);
+    else
+        copy_in_order(slab, to, false);
 }
