@@ -13,7 +13,7 @@ enum {
 static uint32_t hash_bytes(uint32_t hash, const uint8_t *bytes, size_t size)
 {
     for (size_t i = 0; i < size; i++)
-        hash = 31 * hash + (uint32_t)(int8_t)bytes[i];
+        hash = 31 * hash + (bytes[i] ^ 0x80U) - 0x80; /* Java's bytes are signed */
     return hash;
 }
 
