@@ -1,0 +1,322 @@
+/* combiner.c - each thread folds records into its own table, and empties it when it is full.
+ *
+ * A cell packs one total: a coefficient of 58 bits above a scale of 6. A record whose totals do not
+ * fit goes on as a state of its own, so only the reducer needs wide arithmetic.
+ *
+ * For `first` and `distinct` the table has no cells, and only weeds out what it has seen before.
+ */
+#include "task/combiner.h"
+
+#include "base/memory.h"
+#include "task/key_table.h"
+#include "task/stage.h"
+
+enum {
+    SCALE_BITS = 6,
+    SCALE_UNIT = 1 << SCALE_BITS,
+    FIRST_REVIEW_KEYS = 1 << 16,
+    MOST_USEFUL_KEYS = 1 << 24, /* past this, filling a table costs about as much as sorting */
+    REST_FACTOR = 16,           /* records passed on for each one that proved not worth hashing */
+};
+
+struct combiner {
+    struct mr_stage stage;
+    struct mr_combiner_config config;
+    struct mr_key_table *table;
+    struct mr_buffer pairs; /* for distinct: each key and value as one string */
+
+    uint64_t held_records; /* folded in since the table was emptied */
+    size_t review_keys;    /* at this many keys, ask again whether the table pays */
+    uint64_t rest_records; /* still to be passed on without hashing */
+    uint64_t input_records;
+    uint64_t output_records;
+};
+
+static struct combiner *combiner_of(struct mr_sink *sink)
+{
+    return MR_CONTAINER_OF(sink, struct combiner, stage.sink);
+}
+
+static bool pack(const struct mr_decimal *number, int64_t *cell)
+{
+    if (number->coefficient > INT64_MAX / SCALE_UNIT || number->coefficient < INT64_MIN / SCALE_UNIT)
+        return false;
+    *cell = (int64_t)number->coefficient * SCALE_UNIT + number->scale;
+    return true;
+}
+
+static struct mr_decimal unpack(int64_t cell)
+{
+    return (struct mr_decimal){cell >> SCALE_BITS, (unsigned)(cell & (SCALE_UNIT - 1))};
+}
+
+static int emit_totals(struct combiner *c, struct mr_slice key, const struct mr_decimal *totals,
+                       struct mr_error *err)
+{
+    struct mr_emitter *out = &c->stage.out;
+    uint8_t *state = mr_emitter_reserve(out, MR_TOTALS_TEXT_BYTES, err);
+    if (!state)
+        return -1;
+    c->output_records++;
+    uint8_t *end = mr_totals_put(c->config.reducer, state, totals);
+    return mr_emit(out, key, mr_emitter_keep(out, state, end), err);
+}
+
+static int emit_cells(struct combiner *c, struct mr_slice key, const int64_t *cells,
+                      struct mr_error *err)
+{
+    struct mr_decimal totals[MR_TOTAL_KINDS];
+    for (size_t i = 0; i < c->config.reducer->total_count; i++)
+        totals[i] = unpack(cells[i]);
+    return emit_totals(c, key, totals, err);
+}
+
+/* Marks an entry that has no totals, because its only values were too long for cells. */
+#define VACANT ((int64_t)SCALE_UNIT - 1)
+
+static int emit_table(struct combiner *c, struct mr_error *err)
+{
+    struct mr_slice keys[MR_BATCH_RECORDS];
+    int64_t *cells[MR_BATCH_RECORDS];
+    if (c->config.reducer->needs_values)
+        return 0;
+    for (size_t cursor = 0, count; (count = mr_key_table_list(c->table, &cursor, keys, cells));)
+        for (size_t i = 0; i < count; i++)
+            if (cells[i][0] != VACANT && emit_cells(c, keys[i], cells[i], err) < 0)
+                return -1;
+    return mr_emitter_flush(&c->stage.out, err);
+}
+
+/* Handles any record that the loops below do not. */
+static int fold_record(struct combiner *c, const struct mr_record *record, int64_t *cells,
+                       bool fresh, struct mr_error *err)
+{
+    const struct mr_reducer *reducer = c->config.reducer;
+    struct mr_decimal totals[MR_TOTAL_KINDS];
+    int64_t folded[MR_TOTAL_KINDS];
+    if (mr_totals_of_value(reducer, record->value, totals, err) < 0)
+        return mr_blame_key(record->key, err);
+
+    bool vacant = fresh || cells[0] == VACANT;
+    bool fits = true;
+    for (size_t i = 0; fits && i < reducer->total_count; i++) {
+        struct mr_decimal total = vacant ? totals[i] : unpack(cells[i]);
+        fits = (vacant || mr_total_fold(reducer->totals[i], &total, &totals[i])) &&
+               pack(&total, &folded[i]);
+    }
+    if (fits) {
+        for (size_t i = 0; i < reducer->total_count; i++)
+            cells[i] = folded[i];
+        return 0;
+    }
+    if (!vacant && emit_cells(c, record->key, cells, err) < 0)
+        return -1;
+    cells[0] = VACANT;
+    return emit_totals(c, record->key, totals, err);
+}
+
+static int fold_sums(struct combiner *c, const struct mr_batch *batch, int64_t *const *cells,
+                     const bool *fresh, struct mr_error *err)
+{
+    const struct mr_record *records = batch->records;
+    for (size_t i = 0, count = batch->count; i < count; i++) {
+        int64_t coefficient;
+        unsigned scale;
+        int64_t sum;
+        if (MR_LIKELY(mr_decimal_parse_short(records[i].value, &coefficient, &scale))) {
+            int64_t cell = *cells[i] | (-(int64_t)fresh[i] & scale);
+            if (MR_LIKELY((cell & (SCALE_UNIT - 1)) == scale &&
+                          !__builtin_add_overflow(cell, coefficient * SCALE_UNIT, &sum))) {
+                *cells[i] = sum;
+                continue;
+            }
+        }
+        if (fold_record(c, &records[i], cells[i], fresh[i], err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int fold_batch(struct combiner *c, const struct mr_batch *batch, int64_t *const *cells,
+                      const bool *fresh, struct mr_error *err)
+{
+    const struct mr_reducer *reducer = c->config.reducer;
+    if (mr_reducer_has_only(reducer, MR_COLUMN_SUM))
+        return fold_sums(c, batch, cells, fresh, err);
+    if (mr_reducer_has_only(reducer, MR_COLUMN_COUNT)) {
+        for (size_t i = 0, count = batch->count; i < count; i++)
+            *cells[i] += SCALE_UNIT;
+        return 0;
+    }
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct mr_record *record = &batch->records[i];
+        if (!reducer->needs_values) {
+            if (fold_record(c, record, cells[i], fresh[i], err) < 0)
+                return -1;
+        } else if (fresh[i]) {
+            c->output_records++;
+            if (mr_emit(&c->stage.out, record->key, record->value, err) < 0)
+                return -1;
+        }
+    }
+    return 0;
+}
+
+/* Makes each record a state of its own. */
+static int pass_on(struct combiner *c, const struct mr_batch *batch, struct mr_error *err)
+{
+    static const uint8_t one[1 + MR_SLACK] = "1";
+    const struct mr_reducer *reducer = c->config.reducer;
+    if (reducer->total_count > 1) {
+        for (size_t i = 0; i < batch->count; i++) {
+            struct mr_decimal totals[MR_TOTAL_KINDS];
+            if (mr_totals_of_value(reducer, batch->records[i].value, totals, err) < 0)
+                return mr_blame_key(batch->records[i].key, err);
+            if (emit_totals(c, batch->records[i].key, totals, err) < 0)
+                return -1;
+        }
+        return 0;
+    }
+    c->output_records += batch->count;
+    if (!mr_reducer_has_only(reducer, MR_COLUMN_COUNT))
+        return mr_sink_write(c->stage.out.sink, batch, err);
+    for (size_t i = 0; i < batch->count; i++)
+        if (mr_emit(&c->stage.out, batch->records[i].key, (struct mr_slice){one, 1}, err) < 0)
+            return -1;
+    return 0;
+}
+
+/* By the birthday bound, n keys drawn from K come with about n^2 / 2K repeats. Fewer than a table
+ * of `limit` keys implies mean that it would fill before it had saved a third of the records. */
+static bool table_pays(const struct combiner *c, size_t limit)
+{
+    double keys = (double)mr_key_table_count(c->table);
+    double repeats = (double)c->held_records - keys;
+    return repeats * 2 * (double)mr_min(limit, MOST_USEFUL_KEYS) >= keys * keys;
+}
+
+static int empty_table(struct combiner *c, bool paid, struct mr_error *err)
+{
+    if (mr_emitter_flush(&c->stage.out, err) < 0 || emit_table(c, err) < 0)
+        return -1;
+    mr_key_table_clear(c->table);
+    c->rest_records = paid ? 0 : c->held_records * REST_FACTOR;
+    c->held_records = 0;
+    c->review_keys = FIRST_REVIEW_KEYS;
+    return 0;
+}
+
+static int review_table(struct combiner *c, struct mr_error *err)
+{
+    if (mr_key_table_count(c->table) < c->review_keys)
+        return 0;
+    c->review_keys *= 2;
+    return table_pays(c, mr_key_table_limit(c->table)) ? 0 : empty_table(c, false, err);
+}
+
+/* Gives `pairs` keys that are equal only where both key and value are. */
+static int pair_up(struct combiner *c, const struct mr_batch *batch, struct mr_record *pairs,
+                   struct mr_error *err)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < batch->count; i++)
+        size += MR_VARINT_MAX_BYTES + batch->records[i].key.size + batch->records[i].value.size;
+    if (mr_buffer_reserve(&c->pairs, size, err) < 0)
+        return -1;
+    uint8_t *at = c->pairs.data;
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct mr_record *record = &batch->records[i];
+        const uint8_t *start = at;
+        at = mr_varint_put(at, record->key.size);
+        at = mempcpy(at, record->key.data, record->key.size);
+        at = mempcpy(at, record->value.data, record->value.size);
+        pairs[i] = (struct mr_record){{start, (size_t)(at - start)}, MR_EMPTY_SLICE};
+    }
+    return 0;
+}
+
+static int combine(struct combiner *c, const struct mr_batch *batch, struct mr_error *err)
+{
+    struct mr_record pairs[MR_BATCH_RECORDS];
+    int64_t *cells[MR_BATCH_RECORDS];
+    bool fresh[MR_BATCH_RECORDS];
+    if (c->rest_records > 0) {
+        c->rest_records -= mr_min(c->rest_records, batch->count);
+        return pass_on(c, batch, err);
+    }
+
+    struct mr_batch keys = *batch;
+    if (mr_reducer_has(c->config.reducer, MR_COLUMN_DISTINCT)) {
+        keys.records = pairs;
+        if (pair_up(c, batch, pairs, err) < 0)
+            return -1;
+    }
+    int found = mr_key_table_find(c->table, &keys, cells, fresh, err);
+    if (found < 0)
+        return -1;
+    if (found == 0) {
+        size_t count = mr_key_table_count(c->table);
+        if (count > 0 && empty_table(c, table_pays(c, count), err) < 0)
+            return -1;
+        return pass_on(c, batch, err);
+    }
+    c->held_records += batch->count;
+    return fold_batch(c, batch, cells, fresh, err) < 0 ? -1 : review_table(c, err);
+}
+
+static int combiner_write(struct mr_sink *sink, const struct mr_batch *batch, struct mr_error *err)
+{
+    struct combiner *c = combiner_of(sink);
+    c->input_records += batch->count;
+    return combine(c, batch, err) < 0 ? -1 : mr_emitter_flush(&c->stage.out, err);
+}
+
+static int combiner_finish(struct mr_sink *sink, struct mr_error *err)
+{
+    struct combiner *c = combiner_of(sink);
+    if (emit_table(c, err) < 0)
+        return -1;
+    mr_meter_count(c->config.meter, "combine_input_records", c->input_records);
+    mr_meter_count(c->config.meter, "combine_output_records", c->output_records);
+    return mr_stage_finish(sink, err);
+}
+
+static void combiner_close(struct mr_sink *sink)
+{
+    struct combiner *c = combiner_of(sink);
+    mr_stage_release(&c->stage);
+    mr_key_table_free(c->table);
+    mr_buffer_free(&c->pairs);
+    free(c);
+}
+
+static struct mr_sink *open_like(struct mr_sink *sink, struct mr_sink *next, struct mr_error *err)
+{
+    return mr_combiner_open(&combiner_of(sink)->config, next, err);
+}
+
+static struct mr_sink *combiner_clone(struct mr_sink *sink, struct mr_error *err)
+{
+    return mr_stage_clone(sink, open_like, err);
+}
+
+struct mr_sink *mr_combiner_open(const struct mr_combiner_config *config, struct mr_sink *next,
+                                 struct mr_error *err)
+{
+    struct combiner *c = mr_alloc(1, sizeof *c, err);
+    if (!c)
+        return NULL;
+    mr_stage_init(&c->stage,
+                  (struct mr_sink_ops){.write = combiner_write,
+                                       .finish = combiner_finish,
+                                       .close = combiner_close,
+                                       .clone = combiner_clone},
+                  next);
+    c->config = *config;
+    c->review_keys = FIRST_REVIEW_KEYS;
+    c->table = mr_key_table_new(config->reducer->total_count, config->memory_bytes, err);
+    if (c->table)
+        return &c->stage.sink;
+    combiner_close(&c->stage.sink);
+    return NULL;
+}
