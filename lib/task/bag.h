@@ -23,3 +23,6 @@ typedef int mr_bag_visitor(void *context, struct mr_slice item, struct mr_error 
 /* Visits every item, or with `unique` every different one, and leaves the bag empty. */
 MR_MUST_CHECK int mr_bag_drain(struct mr_bag *bag, bool unique, mr_bag_visitor *visit,
                                void *context, struct mr_error *err);
+/* The same, but in the order in which they were added. */
+MR_MUST_CHECK int mr_bag_replay(struct mr_bag *bag, mr_bag_visitor *visit, void *context,
+                                struct mr_error *err);

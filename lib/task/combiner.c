@@ -39,7 +39,8 @@ static struct combiner *combiner_of(struct mr_sink *sink)
 
 static bool pack(const struct mr_decimal *number, int64_t *cell)
 {
-    if (number->coefficient > INT64_MAX / SCALE_UNIT || number->coefficient < INT64_MIN / SCALE_UNIT)
+    if (number->coefficient > INT64_MAX / SCALE_UNIT ||
+        number->coefficient < INT64_MIN / SCALE_UNIT)
         return false;
     *cell = (int64_t)number->coefficient * SCALE_UNIT + number->scale;
     return true;
@@ -165,7 +166,6 @@ static int fold_batch(struct combiner *c, const struct mr_batch *batch, int64_t 
 /* Makes each record a state of its own. */
 static int pass_on(struct combiner *c, const struct mr_batch *batch, struct mr_error *err)
 {
-    static const uint8_t one[1 + MR_SLACK] = "1";
     const struct mr_reducer *reducer = c->config.reducer;
     if (reducer->total_count > 1) {
         for (size_t i = 0; i < batch->count; i++) {
@@ -181,7 +181,7 @@ static int pass_on(struct combiner *c, const struct mr_batch *batch, struct mr_e
     if (!mr_reducer_has_only(reducer, MR_COLUMN_COUNT))
         return mr_sink_write(c->stage.out.sink, batch, err);
     for (size_t i = 0; i < batch->count; i++)
-        if (mr_emit(&c->stage.out, batch->records[i].key, (struct mr_slice){one, 1}, err) < 0)
+        if (mr_emit(&c->stage.out, batch->records[i].key, MR_ONE_SLICE, err) < 0)
             return -1;
     return 0;
 }

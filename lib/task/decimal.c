@@ -102,8 +102,8 @@ int mr_decimal_parse_any(struct mr_slice text, struct mr_decimal *number, struct
         (scale < 0 && !shift_left(&coefficient, (size_t)-scale)))
         return mr_fail(err, MR_ERR_DATA, "overflow: the value %s has more than %d digits",
                        mr_quote(text.data, text.size).text, MR_DECIMAL_DIGITS);
-    *number = (struct mr_decimal){negative ? -coefficient : coefficient,
-                                  scale < 0 ? 0 : (unsigned)scale};
+    *number =
+        (struct mr_decimal){negative ? -coefficient : coefficient, scale < 0 ? 0 : (unsigned)scale};
     return 0;
 }
 

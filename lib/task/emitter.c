@@ -3,6 +3,8 @@
 /* Enough for a full batch of all but long records. */
 #define TEXT_BYTES (64 * MR_KIB)
 
+const uint8_t mr_one_bytes[1 + MR_SLACK] = "1";
+
 int mr_emitter_flush(struct mr_emitter *out, struct mr_error *err)
 {
     struct mr_batch batch = {.records = out->records, .count = out->count};

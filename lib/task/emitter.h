@@ -12,6 +12,10 @@ struct mr_emitter {
     struct mr_record records[MR_BATCH_RECORDS];
 };
 
+/* The value of a record that stands for one occurrence. */
+extern const uint8_t mr_one_bytes[1 + MR_SLACK];
+#define MR_ONE_SLICE ((struct mr_slice){mr_one_bytes, 1})
+
 MR_MUST_CHECK int mr_emitter_flush(struct mr_emitter *out, struct mr_error *err);
 MR_MUST_CHECK int mr_emitter_make_room(struct mr_emitter *out, size_t size, struct mr_error *err);
 void mr_emitter_free(struct mr_emitter *out);

@@ -25,13 +25,15 @@ static int parse_column(const char *spec, struct mr_column *column, struct mr_er
 {
     const char *arguments = NULL;
     size_t kind = 0;
-    while (kind < MR_COUNT_OF(column_kinds) && !mr_spec_is(spec, column_kinds[kind].name, &arguments))
+    while (kind < MR_COUNT_OF(column_kinds) &&
+           !mr_spec_is(spec, column_kinds[kind].name, &arguments))
         kind++;
     if (kind == MR_COUNT_OF(column_kinds))
-        return mr_fail(err, MR_ERR_USAGE,
-                       "unknown reducer %s; use identity, exec:COMMAND, plugin:FILE, or a list of "
-                       "count, sum, min, max, mean, median, first, last, distinct, collect and top:N",
-                       mr_quote(spec, strlen(spec)).text);
+        return mr_fail(
+            err, MR_ERR_USAGE,
+            "unknown reducer %s; use identity, exec:COMMAND, plugin:FILE, or a list of "
+            "count, sum, min, max, mean, median, first, last, distinct, collect and top:N",
+            mr_quote(spec, strlen(spec)).text);
 
     column->kind = (enum mr_column_kind)kind;
     if (kind != MR_COLUMN_TOP && arguments)

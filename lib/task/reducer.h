@@ -14,7 +14,7 @@ enum mr_column_kind {
     MR_COLUMN_MIN,
     MR_COLUMN_MAX,
     MR_COLUMN_MEAN,
-    MR_COLUMN_MEDIAN,
+    MR_COLUMN_MEDIAN, /* this and those after it need the values themselves */
     MR_COLUMN_FIRST,
     MR_COLUMN_LAST,
     MR_COLUMN_DISTINCT,
