@@ -35,10 +35,12 @@ struct mr_user_config {          /* zero selects the default */
 
     /* The rest is for the command to fill in. */
     bool keys_only;         /* the input is lines or rows, which have no values */
+    bool quoted_rows;       /* and is a table, so that a row may span lines */
     const char *input_file; /* if the task reads just one */
     uint64_t input_start;
     uint64_t input_bytes;
     size_t memory_bytes; /* for the records that a combiner or partitioner holds */
+    unsigned threads;    /* among which a combiner divides that memory */
     struct mr_spill_config spill;
     struct mr_meter *meter;
 };
