@@ -1,3 +1,4 @@
+# `make help` lists the targets. B names the build directory.
 CFLAGS ?= -O2 -g
 B ?= build
 VERSION := 0.1.0
@@ -7,27 +8,42 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-pr
 ALL_CFLAGS = -std=gnu11 -pthread -D_GNU_SOURCE -DMR_VERSION='"$(VERSION)"' -Ilib $(WARNINGS) \
 	-ffunction-sections -fdata-sections $(CPPFLAGS) $(CFLAGS)
 ALL_LDFLAGS = -pthread -Wl,--gc-sections -Wl,--as-needed $(CFLAGS) $(LDFLAGS)
-LIBS := -lpcre2-8 -lm -ldl
+# The compression libraries are loaded when first used, so that they cost nothing at start-up.
+LIBS := -lpcre2-8 -lexpat -lm -ldl
 
 LIB_SOURCES := $(wildcard lib/*/*.c)
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(B)/obj/%.o)
-ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
+ifneq ($(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)),)
 LIB_OBJECTS += $(patsubst %.simd.c,$(B)/obj/%.avx2.o,$(filter %.simd.c,$(LIB_SOURCES)))
 endif
 PROGRAMS := $(patsubst cmd/%.c,$(B)/bin/%,$(wildcard cmd/*.c))
 SCRIPTS := $(patsubst cmd/%.sh,$(B)/bin/%,$(wildcard cmd/*.sh))
-UNIT_TESTS := $(patsubst test/unit/%.c,$(B)/unit/%,$(wildcard test/unit/*_test.c))
+SCRIPT_PARTS := $(patsubst cmd/mr-run/%,$(B)/libexec/mrkit/%,$(wildcard cmd/mr-run/*.bash))
+CORES := $(shell nproc)
 
-.PHONY: all unit test clean
+.PHONY: all help deps demo clean
 .SECONDARY:
-all: $(PROGRAMS) $(SCRIPTS)
-unit: $(UNIT_TESTS)
+.DELETE_ON_ERROR:
+all: $(PROGRAMS) $(SCRIPTS) ## build the tools into build/bin
 
-$(B)/obj/%.o: %.c
+help:
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile .make/*.mk | expand -t 16
+
+deps: ## install what the other goals on the command line need
+	@.make/deps $(MAKECMDGOALS)
+
+demo: all ## count and sort the words of real text
+	@PATH="$(abspath $(B))/bin:$$PATH" examples/demo
+
+$(B)/libraries-found: | $(filter deps,$(MAKECMDGOALS))
+	@.make/check-libraries $(CC) $(CPPFLAGS)
+	@mkdir -p $(@D) && touch $@
+
+$(B)/obj/%.o: %.c | $(B)/libraries-found
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-$(B)/obj/%.avx2.o: %.simd.c
+$(B)/obj/%.avx2.o: %.simd.c | $(B)/libraries-found
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) -DMR_SIMD_AVX2 -mavx2 -mbmi -mbmi2 -mpopcnt -MMD -MP -c -o $@ $<
 
@@ -39,19 +55,17 @@ $(PROGRAMS): $(B)/bin/%: $(B)/obj/cmd/%.o $(B)/libmrkit.a
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS)
 
-$(SCRIPTS): $(B)/bin/%: cmd/%.sh
+$(SCRIPTS): $(B)/bin/%: cmd/%.sh $(SCRIPT_PARTS)
 	@mkdir -p $(@D)
 	sed 's/@VERSION@/$(VERSION)/' $< >$@
 	chmod +x $@
 
-$(UNIT_TESTS): $(B)/unit/%: $(B)/obj/test/unit/%.o $(B)/libmrkit.a
+$(SCRIPT_PARTS): $(B)/libexec/mrkit/%: cmd/mr-run/%
 	@mkdir -p $(@D)
-	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS)
+	sed 's/@VERSION@/$(VERSION)/' $< >$@
 
-test: all unit
-	MRKIT_BUILD=$(abspath $(B)) bats test
-
-clean:
+clean: ## remove the build directory
 	rm -rf $(B)
 
+include .make/test.mk .make/lint.mk .make/package.mk
 -include $(wildcard $(B)/obj/*/*.d $(B)/obj/*/*/*.d)
