@@ -287,7 +287,7 @@ uint8_t *mr_writable_store(enum mr_writable type, struct mr_slice text, uint8_t 
     if (!end)
         mr_error_set(err, MR_ERR_DATA, "%s cannot be stored as %s%s",
                      mr_quote(text.data, text.size).text, simple_name(type),
-                     type == MR_WRITABLE_BYTES ? "; give hex digits, or use --writables bare" : "");
+                     type == MR_WRITABLE_BYTES ? "; give hex digits, or name the class bare-bytes" : "");
     return end;
 }
 
