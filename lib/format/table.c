@@ -255,6 +255,7 @@ static int publish(struct head *head, bool has_header, struct mr_error *err)
     if (head->header.size > 0 &&
         mr_cells_read(&head->names, &head->table.dialect, head->public.header, err) < 0)
         return -1;
+    head->table.header = head->public.header;
     head->table.names = head->names.items;
     head->table.name_count = head->names.count;
     return 0;

@@ -16,6 +16,7 @@ struct mr_table {
     struct mr_dialect dialect;
     const struct mr_slice *names; /* of the columns, without quotes or surrounding blanks */
     size_t name_count;            /* 0 without a header */
+    struct mr_slice header;       /* the row that they come from, without its LF */
 };
 
 static inline struct mr_slice mr_row_without_cr(struct mr_slice row)

@@ -1,0 +1,173 @@
+#include "task/join_halves.h"
+
+#include "base/memory.h"
+#include "base/simd.h"
+
+static uint8_t output_separator(const struct mr_join_config *config)
+{
+    return config->left.dialect.separator ? config->left.dialect.separator : ' ';
+}
+
+static int add_separator(const struct mr_join_config *config, struct mr_buffer *row,
+                         struct mr_error *err)
+{
+    return mr_buffer_append(row, &(uint8_t){output_separator(config)}, 1, err);
+}
+
+static int add_missing(const struct mr_join_config *config, struct mr_buffer *row,
+                       struct mr_error *err)
+{
+    return mr_field_append(&config->left.dialect, mr_slice_of_text(config->missing), row, err);
+}
+
+/* The place of a field among those joined on, or their count. */
+static size_t rank_of(const struct mr_join_side *side, size_t column)
+{
+    size_t rank = 0;
+    while (rank < side->column_count && side->columns[rank] != column)
+        rank++;
+    return rank;
+}
+
+/* Returns the number of fields, all of which are then in halves->fields; or -1. */
+static ssize_t split(struct mr_halves *halves, struct mr_slice row, struct mr_error *err)
+{
+    size_t count;
+    while ((count = mr_fields_split(&halves->side->dialect, row, halves->fields,
+                                    halves->field_limit)) == halves->field_limit) {
+        size_t limit = 2 * halves->field_limit + 16;
+        struct mr_slice *fields = mr_realloc(halves->fields, limit, sizeof *fields, err);
+        if (!fields)
+            return -1;
+        halves->fields = fields;
+        halves->field_limit = limit;
+    }
+    if (halves->width == 0)
+        halves->width = count;
+    return (ssize_t)count;
+}
+
+static inline int add_right_field(struct mr_halves *right, struct mr_slice field,
+                                  struct mr_buffer *row, struct mr_error *err)
+{
+    const struct mr_dialect *from = &right->side->dialect;
+    const struct mr_dialect *to = &right->config->left.dialect;
+    if (MR_UNLIKELY(from->separator != to->separator || from->quoted != to->quoted))
+        return mr_field_unquote(from, &field, &right->scratch, err) < 0
+                   ? -1
+                   : mr_field_append(to, field, row, err);
+    if (mr_buffer_reserve(row, field.size, err) < 0)
+        return -1;
+    row->size = (size_t)(mr_copy_fast(row->data + row->size, field.data, field.size) - row->data);
+    return 0;
+}
+
+static int make_right(struct mr_halves *right, struct mr_slice row, struct mr_error *err)
+{
+    const struct mr_join_side *side = right->side;
+    ssize_t count = split(right, row, err);
+    if (count < 0)
+        return -1;
+    size_t width = side->dialect.quoted ? mr_max(right->width, (size_t)count) : (size_t)count;
+    for (size_t i = 0; i < width; i++) {
+        if (rank_of(side, i) < side->column_count)
+            continue;
+        if (add_separator(right->config, &right->text, err) < 0 ||
+            (i < (size_t)count && add_right_field(right, right->fields[i], &right->text, err) < 0))
+            return -1;
+    }
+    return 0;
+}
+
+/* Writes nothing for a row that can stand as it is. */
+static int make_left(struct mr_halves *left, struct mr_slice row, struct mr_error *err)
+{
+    if (!left->side->dialect.quoted && left->width > 0)
+        return 0;
+    ssize_t count = split(left, row, err);
+    if (count < 0)
+        return -1;
+    if (MR_LIKELY((size_t)count == left->width))
+        return 0;
+    if ((size_t)count > left->width)
+        return mr_fail(err, MR_ERR_DATA,
+                       "the row has %zd fields but the first has %zu, so the joined columns would "
+                       "not line up",
+                       count, left->width);
+    if (mr_buffer_append(&left->text, row.data, mr_row_without_cr(row).size, err) < 0)
+        return -1;
+    for (size_t i = (size_t)count; i < left->width; i++)
+        if (add_separator(left->config, &left->text, err) < 0)
+            return -1;
+    return 0;
+}
+
+int mr_halves_make(struct mr_halves *halves, const struct mr_batch *batch, struct mr_error *err)
+{
+    const struct mr_join_config *config = halves->config;
+    bool is_left = halves->side == &config->left;
+    bool divided = halves->side->column_count > 0 && !(is_left && config->has_values);
+    size_t ends[MR_BATCH_RECORDS];
+    halves->text.size = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        struct mr_slice row = batch->records[i].key;
+        if (divided && (is_left ? make_left(halves, row, err) : make_right(halves, row, err)) < 0)
+            return mr_batch_blame(batch, i, err);
+        ends[i] = halves->text.size;
+    }
+    const uint8_t *text = mr_buffer_slice(&halves->text).data;
+    for (size_t i = 0, start = 0; i < batch->count; start = ends[i++]) {
+        struct mr_record half = batch->records[i];
+        if (!is_left || ends[i] > start)
+            half.key = (struct mr_slice){text + start, ends[i] - start};
+        else if (divided)
+            half.key = mr_row_without_cr(half.key);
+        halves->records[i] = half;
+    }
+    return 0;
+}
+
+int mr_halves_absent_right(const struct mr_halves *right, struct mr_buffer *key,
+                           struct mr_error *err)
+{
+    const struct mr_join_side *side = right->side;
+    key->size = 0;
+    for (size_t i = 0; i < right->width && !right->config->has_values; i++)
+        if (rank_of(side, i) == side->column_count && (add_separator(right->config, key, err) < 0 ||
+                                                       add_missing(right->config, key, err) < 0))
+            return -1;
+    return 0;
+}
+
+int mr_halves_absent_left(const struct mr_halves *left, struct mr_halves *right,
+                          struct mr_slice partner, struct mr_buffer *key, struct mr_error *err)
+{
+    const struct mr_join_side *side = left->side;
+    if (side->column_count == 0)
+        return mr_buffer_assign(key, partner, err);
+    ssize_t count = split(right, partner, err);
+    if (count < 0)
+        return -1;
+    size_t width = left->width;
+    for (size_t rank = 0; rank < side->column_count; rank++)
+        width = mr_max(width, side->columns[rank] + 1);
+    key->size = 0;
+    for (size_t i = 0; i < width; i++) {
+        size_t rank = rank_of(side, i);
+        int result = i > 0 ? add_separator(left->config, key, err) : 0;
+        if (result == 0 && rank == side->column_count)
+            result = add_missing(left->config, key, err);
+        else if (result == 0 && right->side->columns[rank] < (size_t)count)
+            result = add_right_field(right, right->fields[right->side->columns[rank]], key, err);
+        if (result < 0)
+            return -1;
+    }
+    return 0;
+}
+
+void mr_halves_free(struct mr_halves *halves)
+{
+    mr_buffer_free(&halves->text);
+    mr_buffer_free(&halves->scratch);
+    free(halves->fields);
+}
