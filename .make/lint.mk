@@ -3,8 +3,8 @@
 TREE := cmd lib test examples .make .ci
 C_FILES = $(shell find $(TREE) -name '*.[ch]')
 PYTHON_FILES = $(shell find $(TREE) -name '*.py')
-SHELL_FILES = $(sort $(shell find $(TREE) -name '*.bash' -o -name '*.bats'; \
-	grep -rlIE '^\#!.*[/ ](ba)?sh$$' $(TREE)))
+SHELL_FILES = $(filter-out test/data/%,$(sort $(shell find $(TREE) -name '*.bash' -o -name '*.bats'; \
+	grep -rlIE '^\#!.*[/ ](ba)?sh$$' $(TREE))))
 TIDY_STAMPS := $(patsubst %,$(B)/tidy/%.ok,$(shell find cmd lib test examples -name '*.c' 2>/dev/null))
 
 .PHONY: lint lint-format lint-tidy lint-shell lint-python lint-man format
@@ -30,7 +30,7 @@ lint-tidy: $(TIDY_STAMPS)
 $(B)/tidy/%.ok: % .clang-tidy $(wildcard lib/*/*.h)
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(ALL_CFLAGS) -Ilib/plugin -fno-caret-diagnostics \
-		-Xclang -analyzer-config -Xclang max-nodes=10000
+		-Xclang -analyzer-config -Xclang max-nodes=40000
 	@touch $@
 
 format: ## lay out the C code

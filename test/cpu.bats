@@ -6,7 +6,9 @@ load common
 
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
-	for kind in hundred logs csv floats; do "$BUILD/bench/generate" $kind 300000 >$kind; done
+	for kind in hundred logs csv floats; do
+		"$BUILD/bench/generate" $kind 300000 >made && mv made $kind
+	done
 	cat "$ROOT"/lib/*/*.c >source
 	awk -F, '{ print $1 ",\"" $6 ",\n\"\"" $3 "\"\"\"," $4 }' csv >quoted
 }
@@ -35,8 +37,8 @@ checksums() (
 
 @test "the baseline CPU's code gives the same bytes" {
 	checksums >chosen
-	MRKIT_CPU=baseline checksums >baseline
-	diff chosen baseline
+	MRKIT_CPU=baseline checksums >plain
+	diff chosen plain
 }
 
 @test "another build gives the same bytes" {

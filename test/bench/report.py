@@ -39,6 +39,7 @@ def judge(workload: Workload, size: int, results: list[Result]) -> Standing | No
     ours, copy = rows.pop("mrkit"), rows.pop("copy")
     finished = [r for r in rows.values() if r.digest]
     agreeing = [r for r in finished if r.digest == ours.digest]
+    agreeing.sort(key=lambda r: r.seconds)
     fault = ""
     if ours.outcome != "ok":
         fault = "FAILED"
@@ -46,8 +47,7 @@ def judge(workload: Workload, size: int, results: list[Result]) -> Standing | No
         fault = "UNCHECKED"
     elif not agreeing or any(r.referee and r not in agreeing for r in finished):
         fault = "WRONG"
-    return Standing(workload, ours, copy, min(agreeing, key=lambda r: r.seconds, default=None),
-                    fault)
+    return Standing(workload, ours, copy, agreeing[0] if agreeing else None, fault)
 
 
 def verdict(target: str, met: bool) -> str:
