@@ -10,13 +10,13 @@
 #include "base/memory.h"
 #include "stream/codec_ops.h"
 #include "stream/decoder.h"
-#include "stream/file.h"
+#include "stream/inlet.h"
 
 /* Smaller reads go through the buffer; larger ones go straight to the caller's memory. */
 #define READ_AHEAD_BYTES (16 * MR_KIB)
 
 struct mr_stream {
-    struct mr_file *file;
+    struct mr_inlet *file;
     struct mr_stream *stored; /* the inner stream, which shares the file */
     struct mr_decoder *decoder;
     enum mr_codec codec;
@@ -32,7 +32,7 @@ static ssize_t produce(struct mr_stream *stream, uint8_t *to, size_t size, struc
     if (stream->ended)
         return 0;
     ssize_t got = stream->decoder ? mr_decoder_read(stream->decoder, to, size, err)
-                                  : mr_file_read(stream->file, to, size, err);
+                                  : mr_inlet_read(stream->file, to, size, err);
     stream->ended = got == 0;
     return got;
 }
@@ -114,7 +114,7 @@ struct mr_stream *mr_stream_open(const char *path, const struct mr_stream_config
 {
     enum mr_codec codec = config->codec;
     struct mr_stream *stream = mr_alloc(1, sizeof *stream, err);
-    if (!stream || !(stream->file = mr_file_open(path, err)) ||
+    if (!stream || !(stream->file = mr_inlet_open(path, err)) ||
         (config->detect && detect(stream, &codec, err) < 0))
         goto fail;
     if (codec == MR_CODEC_NONE)
@@ -137,7 +137,7 @@ void mr_stream_close(struct mr_stream *stream)
 {
     if (stream) {
         mr_decoder_free(stream->decoder);
-        mr_file_close(stream->file);
+        mr_inlet_close(stream->file);
     }
     while (stream) {
         struct mr_stream *inner = stream->stored;
@@ -154,12 +154,12 @@ uint64_t mr_stream_offset(const struct mr_stream *stream)
 
 void mr_stream_cancel(struct mr_stream *stream)
 {
-    mr_file_cancel(stream->file);
+    mr_inlet_cancel(stream->file);
 }
 
 struct mr_stream_info mr_stream_info(const struct mr_stream *stream)
 {
-    const struct mr_file *file = stream->file;
+    const struct mr_inlet *file = stream->file;
     return (struct mr_stream_info){
         .name = file->name,
         .codec = stream->codec,
@@ -182,5 +182,5 @@ int mr_stream_seek(struct mr_stream *stream, uint64_t offset, struct mr_error *e
 
 int mr_stream_check_size(const struct mr_stream *stream, struct mr_error *err)
 {
-    return mr_file_check_size(stream->file, err);
+    return mr_inlet_check_size(stream->file, err);
 }

@@ -1,11 +1,11 @@
-/* file.h - the descriptor under a stream. Private to this folder. */
+/* inlet.h - the file or pipe under a stream. Private to this folder. */
 #pragma once
 
 #include <sys/types.h>
 
 #include "base/error.h"
 
-struct mr_file {
+struct mr_inlet {
     char *name;
     int fd;
     bool is_stdin;
@@ -17,11 +17,11 @@ struct mr_file {
     _Atomic bool cancelled;
 };
 
-struct mr_file *mr_file_open(const char *path, struct mr_error *err);
-void mr_file_close(struct mr_file *file); /* accepts NULL */
+struct mr_inlet *mr_inlet_open(const char *path, struct mr_error *err);
+void mr_inlet_close(struct mr_inlet *file); /* accepts NULL */
 
 /* Returns at least a byte, or 0 at the end. */
-MR_MUST_CHECK ssize_t mr_file_read(struct mr_file *file, void *to, size_t size,
-                                   struct mr_error *err);
-MR_MUST_CHECK int mr_file_check_size(const struct mr_file *file, struct mr_error *err);
-void mr_file_cancel(struct mr_file *file);
+MR_MUST_CHECK ssize_t mr_inlet_read(struct mr_inlet *file, void *to, size_t size,
+                                    struct mr_error *err);
+MR_MUST_CHECK int mr_inlet_check_size(const struct mr_inlet *file, struct mr_error *err);
+void mr_inlet_cancel(struct mr_inlet *file);

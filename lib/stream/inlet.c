@@ -1,4 +1,4 @@
-#include "stream/file.h"
+#include "stream/inlet.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,7 +23,7 @@ static bool is_made_up(int fd, const struct stat *status)
             system.f_type == CGROUP_SUPER_MAGIC || system.f_type == CGROUP2_SUPER_MAGIC);
 }
 
-static int examine(struct mr_file *file, struct mr_error *err)
+static int examine(struct mr_inlet *file, struct mr_error *err)
 {
     struct stat status;
     if (fstat(file->fd, &status) < 0)
@@ -44,9 +44,9 @@ static int examine(struct mr_file *file, struct mr_error *err)
     return 0;
 }
 
-struct mr_file *mr_file_open(const char *path, struct mr_error *err)
+struct mr_inlet *mr_inlet_open(const char *path, struct mr_error *err)
 {
-    struct mr_file *file = mr_alloc(1, sizeof *file, err);
+    struct mr_inlet *file = mr_alloc(1, sizeof *file, err);
     if (!file)
         return NULL;
     file->is_stdin = strcmp(path, "-") == 0;
@@ -63,11 +63,11 @@ struct mr_file *mr_file_open(const char *path, struct mr_error *err)
     if (examine(file, err) == 0)
         return file;
 fail:
-    mr_file_close(file);
+    mr_inlet_close(file);
     return NULL;
 }
 
-void mr_file_close(struct mr_file *file)
+void mr_inlet_close(struct mr_inlet *file)
 {
     if (!file)
         return;
@@ -82,7 +82,7 @@ void mr_file_close(struct mr_file *file)
     free(file);
 }
 
-static int changed(const struct mr_file *file, bool grew, struct mr_error *err)
+static int changed(const struct mr_inlet *file, bool grew, struct mr_error *err)
 {
     return mr_fail(err, MR_ERR_DAMAGE,
                    "%s: the file %s while it was read (it had %" PRIu64
@@ -90,7 +90,7 @@ static int changed(const struct mr_file *file, bool grew, struct mr_error *err)
                    file->name, grew ? "grew" : "shrank", file->size);
 }
 
-int mr_file_check_size(const struct mr_file *file, struct mr_error *err)
+int mr_inlet_check_size(const struct mr_inlet *file, struct mr_error *err)
 {
     struct stat status;
     if (!file->regular)
@@ -101,17 +101,17 @@ int mr_file_check_size(const struct mr_file *file, struct mr_error *err)
     return size == file->size ? 0 : changed(file, size > file->size, err);
 }
 
-static ssize_t read_regular(struct mr_file *file, void *to, size_t size, struct mr_error *err)
+static ssize_t read_regular(struct mr_inlet *file, void *to, size_t size, struct mr_error *err)
 {
     uint64_t offset = file->origin + file->position;
     if (offset >= file->size)
-        return mr_file_check_size(file, err);
+        return mr_inlet_check_size(file, err);
     size = mr_min(size, file->size - offset);
     ssize_t got = mr_pread_full(file->fd, to, size, offset, file->name, err);
     return got >= 0 && (size_t)got < size ? changed(file, false, err) : got;
 }
 
-ssize_t mr_file_read(struct mr_file *file, void *to, size_t size, struct mr_error *err)
+ssize_t mr_inlet_read(struct mr_inlet *file, void *to, size_t size, struct mr_error *err)
 {
     struct pollfd events[] = {{file->fd, POLLIN, 0}, {file->wake_fd, POLLIN, 0}};
     while (!file->regular && poll(events, MR_COUNT_OF(events), -1) < 0)
@@ -126,7 +126,7 @@ ssize_t mr_file_read(struct mr_file *file, void *to, size_t size, struct mr_erro
     return got;
 }
 
-void mr_file_cancel(struct mr_file *file)
+void mr_inlet_cancel(struct mr_inlet *file)
 {
     file->cancelled = true;
     if (file->wake_fd >= 0)
