@@ -59,8 +59,8 @@ struct mr_merge_shares mr_merge_shares(const struct mr_merge_config *config,
     size_t fan_in = mr_min(mr_min(inputs->count, MR_MAX_FAN_IN), for_inputs / least);
     if (config->batch_size > 0)
         fan_in = mr_min(fan_in, config->batch_size);
-    if (fan_in > 2)
-        fan_in = mr_min(fan_in, mr_limit_open_files());
+    if (fan_in > 2 && inputs->descriptors > 0)
+        fan_in = mr_min(fan_in, mr_limit_open_files() / inputs->descriptors);
     fan_in = mr_max(fan_in, 2);
 
     size_t for_chunks = for_inputs / fan_in - mr_min(fixed, for_inputs / fan_in);

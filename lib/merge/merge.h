@@ -17,6 +17,7 @@ struct mr_merge_inputs {
     void (*close)(void *context, struct mr_source *input);
     void *context;
     size_t overhead_bytes; /* what an open input holds besides its turn, such as a decompressor */
+    size_t descriptors;    /* that an open input takes, at most */
 };
 
 struct mr_merge_config {

@@ -244,6 +244,6 @@ static size_t count_open_files(void)
 
 size_t mr_limit_open_files(void)
 {
-    const size_t reserve = 6;
+    const size_t reserve = 8;
     return left_of(mr_min(soft_limit(RLIMIT_NOFILE), INT_MAX), count_open_files() + reserve);
 }

@@ -168,7 +168,7 @@ static int merge_and_compare(size_t count, const struct mr_merge_config *config,
                              struct mr_error *err)
 {
     struct mr_buffer expected = merge_obviously(count, config);
-    struct mr_merge_inputs list = {count, open_input, close_input, NULL, 0};
+    struct mr_merge_inputs list = {count, open_input, .close = close_input};
     struct mr_merge_shares shares = mr_merge_shares(config, &list);
     shares.chunk_bytes = shares.turn_bytes = (size_t)256 << below(8);
     struct mr_source *merge = mr_merge_open(&list, config, &shares, err);
