@@ -23,7 +23,7 @@ static int parse_framing(const struct mr_option *option, void *member, const cha
     (void)option;
     for (size_t i = MR_FRAMING_TEXT; i < MR_COUNT_OF(names); i++) {
         if (strcmp(value, names[i]) == 0) {
-            *(enum mr_framing *)member = (enum mr_framing)i;
+            *(enum mr_pipe_framing *)member = (enum mr_pipe_framing)i;
             return 0;
         }
     }

@@ -359,14 +359,14 @@ struct mr_table_head *mr_table_head_new(enum mr_format format, const struct mr_d
     return NULL;
 }
 
-void mr_table_head_free(struct mr_table_head *public)
+void mr_table_head_free(struct mr_table_head *head)
 {
-    struct head *head = (struct head *)public;
-    if (!head)
+    struct head *whole = (struct head *)head;
+    if (!whole)
         return;
-    mr_cells_free(&head->names);
-    mr_buffer_free(&head->preamble);
-    mr_buffer_free(&head->header);
-    free(head->file);
-    free(head);
+    mr_cells_free(&whole->names);
+    mr_buffer_free(&whole->preamble);
+    mr_buffer_free(&whole->header);
+    free(whole->file);
+    free(whole);
 }

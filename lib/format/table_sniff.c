@@ -79,7 +79,7 @@ static bool looks_numeric(struct mr_slice cell)
     for (size_t i = 0; i < cell.size; i++) {
         if (isdigit(cell.data[i]))
             digits = true;
-        else if (!memchr("+-.,:/", cell.data[i], 6))
+        else if (cell.data[i] == '\0' || !strchr("+-.,:/", cell.data[i]))
             return false;
     }
     return digits;

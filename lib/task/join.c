@@ -44,7 +44,7 @@ static int refill(struct cursor *cursor, struct mr_error *err)
     cursor->at = 0;
     if (count <= 0) {
         cursor->batch.count = 0;
-        return (int)count;
+        return count < 0 ? -1 : mr_order_check_fields(cursor->halves.side->order, err);
     }
     ssize_t ordered = mr_checker_scan(cursor->checker, &cursor->batch, cursor->starts, err);
     if (ordered < count)

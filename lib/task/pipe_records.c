@@ -18,7 +18,7 @@ static uint8_t *put_raw(uint8_t *to, struct mr_slice bytes)
 }
 
 static uint8_t *put_lines(uint8_t *to, const struct mr_record *records, size_t count,
-                          enum mr_framing framing, struct mr_slice separator)
+                          enum mr_pipe_framing framing, struct mr_slice separator)
 {
     for (size_t i = 0; i < count; i++) {
         struct mr_record record = records[i];
@@ -42,7 +42,7 @@ static size_t count_newlines(const uint8_t *text, size_t size)
     return count;
 }
 
-static int refuse_newline(const struct mr_batch *batch, enum mr_framing framing,
+static int refuse_newline(const struct mr_batch *batch, enum mr_pipe_framing framing,
                           struct mr_error *err)
 {
     const struct mr_record *record = batch->records;
@@ -59,7 +59,7 @@ static int refuse_newline(const struct mr_batch *batch, enum mr_framing framing,
 ssize_t mr_pipe_encode(const struct mr_user_config *config, const struct mr_batch *batch,
                        size_t first, size_t limit_bytes, struct mr_buffer *to, struct mr_error *err)
 {
-    enum mr_framing framing = config->input_framing;
+    enum mr_pipe_framing framing = config->input_framing;
     if (framing == MR_FRAMING_UNSET)
         framing = config->keys_only ? MR_FRAMING_KEY : MR_FRAMING_TEXT;
     struct mr_slice separator = separator_or_tab(config->input_separator);
@@ -158,7 +158,7 @@ static ssize_t decode_lines(struct mr_pipe_decoder *decoder, struct mr_error *er
     struct mr_record records[MR_BATCH_RECORDS];
     struct mr_slice text = mr_buffer_slice(&decoder->text);
     struct mr_slice separator = separator_or_tab(decoder->config->output_separator);
-    enum mr_framing framing = decoder->config->output_framing;
+    enum mr_pipe_framing framing = decoder->config->output_framing;
     uint64_t key_fields = decoder->config->key_fields;
     size_t count = 0;
     size_t start = 0;

@@ -12,7 +12,7 @@
 #include "spill/spill.h"
 
 /* How records cross a command's pipe. */
-enum mr_framing {
+enum mr_pipe_framing {
     MR_FRAMING_UNSET, /* text; but input that has no values is sent as bare lines */
     MR_FRAMING_TEXT,  /* key, separator, value, LF */
     MR_FRAMING_KEY,   /* a line is a key */
@@ -24,8 +24,8 @@ struct mr_user_config {          /* zero selects the default */
     const char *const *settings; /* NAME=VALUE; the last one for a name wins */
     size_t setting_count;
 
-    enum mr_framing input_framing;
-    enum mr_framing output_framing;
+    enum mr_pipe_framing input_framing;
+    enum mr_pipe_framing output_framing;
     const char *input_separator;
     const char *output_separator;
     uint64_t key_fields;         /* of the command's output */
