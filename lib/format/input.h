@@ -5,8 +5,15 @@
 #pragma once
 
 #include "base/meter.h"
-#include "record/shape.h"
+#include "format/descriptor.h"
 #include "record/source.h"
+
+/* What becomes of comment lines below the first row of data. */
+enum mr_late_comments {
+    MR_COMMENTS_DROP,
+    MR_COMMENTS_KEEP,    /* as records */
+    MR_COMMENTS_COLLECT, /* for mr_input_comments */
+};
 
 struct mr_input_config {    /* zero selects the default */
     enum mr_format format;  /* --from; unset detects it */
@@ -16,25 +23,35 @@ struct mr_input_config {    /* zero selects the default */
     bool zero_terminated;   /* -z */
     bool escaped;           /* kv has backslash escapes */
     bool refuse_empty;      /* zero bytes are an error unless `format` names text */
+    bool follow_splits;     /* a lone input that holds descriptors stands for their pieces */
     bool has_part;          /* read only one partition of partitioned files */
     size_t part;
 
-    uint8_t separator;               /* of a table, from -t; 0 detects it */
-    size_t header_rows;              /* --header[=N] */
-    const char *comment_prefix;      /* --comments */
+    uint8_t separator;          /* of a table, from -t; 0 detects it */
+    size_t header_rows;         /* --header[=N] */
+    const char *comment_prefix; /* --comments */
+    enum mr_late_comments late_comments;
     const char *const *column_names; /* that the user named: they imply a header, and find it */
     size_t column_name_count;
 
     size_t turn_bytes; /* about how much one turn holds; a handle needs no more, bar long records */
     unsigned threads;  /* for decompression */
-    struct mr_meter *meter; /* advanced by the bytes read, and given counters */
+    struct mr_meter *meter;   /* advanced by the bytes read, and given counters */
+    enum mr_format *detected; /* if not NULL, gets the format even if opening then fails */
 };
 
-/* No paths means standard input. The config and the paths are borrowed. */
+/* The config and the paths are borrowed. "-" is standard input. No paths make an empty source. */
 struct mr_source *mr_input_open(const char *const *paths, size_t count,
                                 const struct mr_input_config *config, struct mr_error *err);
+/* Takes over the pieces, even on failure. */
+struct mr_source *mr_input_open_pieces(struct mr_descriptors *pieces,
+                                       const struct mr_input_config *config, struct mr_error *err);
 
 /* Valid until the source is closed. */
 const struct mr_shape *mr_input_shape(const struct mr_source *input);
+const struct mr_descriptors *mr_input_pieces(const struct mr_source *input);
+/* The comments collected so far, in input order. Not while the input is being read. */
+MR_MUST_CHECK int mr_input_comments(const struct mr_source *input, struct mr_buffer *to,
+                                    struct mr_error *err);
 /* Changes turn_bytes, before the first claim or clone. */
 void mr_input_set_turn_bytes(struct mr_source *input, size_t turn_bytes);

@@ -9,11 +9,15 @@
 #include "os/temp.h"
 #include "record/shape.h"
 #include "record/sink.h"
+#include "record/source.h"
 #include "stream/codec.h"
 
 struct mr_output_config {  /* zero selects the default */
     const char *path;      /* NULL is standard output */
     struct mr_shape shape; /* the format, and what its header or preamble says */
+    const struct mr_shape *from; /* what the records were read as, if they are unchanged; or NULL */
+    const struct mr_source *comments_of; /* an input whose collected comments follow the preamble */
+    uint32_t parts; /* of a partitioned record file; 0 for a plain one */
     enum mr_codec codec;   /* for the blocks of a binary format, or for all of a text */
     bool no_detect;        /* do not compress because of the path's suffix */
     bool zero_terminated;  /* -z */
@@ -28,3 +32,6 @@ struct mr_output_config {  /* zero selects the default */
 
 /* What the config points to is borrowed. */
 struct mr_sink *mr_output_open(const struct mr_output_config *config, struct mr_error *err);
+
+/* On the original, with no turn open: ends a partition. The last is ended by finishing. */
+MR_MUST_CHECK int mr_output_next_part(struct mr_sink *output, struct mr_error *err);

@@ -26,3 +26,13 @@ MR_MUST_CHECK int mr_writev_all(int fd, struct iovec *parts, size_t count, const
 
 /* Enlarges a pipe's buffer where the kernel allows; does nothing to other files. */
 void mr_pipe_widen(int fd);
+
+/* For writing, although struct iovec has no const. */
+static inline struct iovec mr_iovec(const void *data, size_t size)
+{
+    union {
+        const void *read_only;
+        void *base;
+    } pointer = {data};
+    return (struct iovec){pointer.base, size};
+}

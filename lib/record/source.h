@@ -38,6 +38,8 @@ struct mr_source_ops {
      * lands inside a quoted field, so they must not be blamed for errors. */
     ssize_t (*probe)(struct mr_source *source, double fraction, struct mr_batch *batch,
                      struct mr_error *err);
+    /* Only the offset that `locate` would give, which is cheap. */
+    uint64_t (*offset)(struct mr_source *source, size_t index);
 };
 
 struct mr_source {

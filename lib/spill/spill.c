@@ -135,11 +135,6 @@ static uint32_t header_check(const struct frame_header *header, uint64_t offset)
     return (uint32_t)mr_hash(header, offsetof(struct frame_header, header_check), offset);
 }
 
-static struct iovec part_of(const void *data, size_t size)
-{
-    return (struct iovec){(void *)(uintptr_t)data, size}; /* NOLINT(performance-no-int-to-ptr) */
-}
-
 /* Describes a frame that starts at the file's end, and replaces it by what is to be stored. */
 static int seal(struct mr_spill_file *file, struct mr_spiller *spiller, struct mr_slice *frame,
                 struct frame_header *header, struct mr_error *err)
@@ -169,8 +164,8 @@ int mr_spill_append(struct mr_spill_file *file, struct mr_spiller *spiller, stru
     struct frame_header header;
     if (seal(file, spiller, &frame, &header, err) < 0)
         return -1;
-    struct iovec parts[] = {part_of(spiller->pending.data, spiller->pending.size),
-                            part_of(&header, sizeof header), part_of(frame.data, frame.size)};
+    struct iovec parts[] = {mr_iovec(spiller->pending.data, spiller->pending.size),
+                            mr_iovec(&header, sizeof header), mr_iovec(frame.data, frame.size)};
     spiller->pending.size = 0;
     return write_parts(file, parts, MR_COUNT_OF(parts), err);
 }
@@ -181,7 +176,7 @@ static int write_pending(struct mr_spill_file *file, struct mr_buffer *pending, 
 {
     if (pending->size <= kept)
         return 0;
-    struct iovec part = part_of(pending->data, pending->size - kept);
+    struct iovec part = mr_iovec(pending->data, pending->size - kept);
     if (write_parts(file, &part, 1, err) < 0)
         return -1;
     memmove(pending->data, pending->data + pending->size - kept, kept);
@@ -267,7 +262,7 @@ int mr_spill_read(struct mr_spill_file *file, struct mr_spiller *spiller, uint64
 int mr_spill_append_index(struct mr_spill_file *file, const uint64_t *offsets, size_t count,
                           struct mr_error *err)
 {
-    struct iovec part = part_of(offsets, count * sizeof *offsets);
+    struct iovec part = mr_iovec(offsets, count * sizeof *offsets);
     file->size += part.iov_len;
     return write_parts(file, &part, 1, err);
 }

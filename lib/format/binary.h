@@ -1,0 +1,8 @@
+/* binary.h - bare binary records: fixed:N, and raw, where each key and value follows its length. */
+#pragma once
+
+#include "format/reader.h"
+#include "format/writer.h"
+
+extern const struct mr_reader_ops mr_fixed_reader, mr_raw_reader;
+extern const struct mr_writer_ops mr_fixed_writer, mr_raw_writer;

@@ -1,0 +1,76 @@
+#include "format/comments.h"
+
+#include "base/memory.h"
+
+struct mr_comment_run {
+    struct mr_comment_run *earlier;
+    uint64_t turn;
+    struct mr_buffer text;
+};
+
+static int collect(struct mr_comments *comments, uint64_t turn, struct mr_slice line,
+                   uint8_t terminator, struct mr_error *err)
+{
+    struct mr_comment_run **link = &comments->latest;
+    while (*link && (*link)->turn > turn)
+        link = &(*link)->earlier;
+    if (!*link || (*link)->turn != turn) {
+        struct mr_comment_run *run = mr_alloc(1, sizeof *run, err);
+        if (!run)
+            return -1;
+        *run = (struct mr_comment_run){*link, turn, {0}};
+        *link = run;
+    }
+    if (mr_buffer_append(&(*link)->text, line.data, line.size, err) < 0)
+        return -1;
+    return mr_buffer_append(&(*link)->text, &terminator, 1, err);
+}
+
+ssize_t mr_comments_take(struct mr_comments *comments, struct mr_turn *turn, uint64_t turn_number,
+                         size_t count, struct mr_error *err)
+{
+    const struct mr_input_config *config = turn->file->config;
+    struct mr_slice prefix = mr_slice_of_text(config->comment_prefix);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct mr_record record = turn->records[i];
+        if (record.key.size < prefix.size || *record.key.data != *prefix.data ||
+            memcmp(record.key.data, prefix.data, prefix.size) != 0) {
+            turn->starts[kept] = turn->starts[i];
+            turn->records[kept++] = record;
+        } else if (config->late_comments == MR_COMMENTS_COLLECT) {
+            if (record.value.size > 0) /* kv, cut at a tab */
+                record.key.size = (size_t)(record.value.data - record.key.data) + record.value.size;
+            pthread_mutex_lock(&comments->lock);
+            int result = collect(comments, turn_number, record.key, turn->file->terminator, err);
+            pthread_mutex_unlock(&comments->lock);
+            if (result < 0)
+                return -1;
+        }
+    }
+    return (ssize_t)kept;
+}
+
+int mr_comments_join(struct mr_comments *comments, struct mr_buffer *to, struct mr_error *err)
+{
+    size_t size = 0;
+    for (const struct mr_comment_run *run = comments->latest; run; run = run->earlier)
+        size += run->text.size;
+    if (mr_buffer_reserve(to, size, err) < 0)
+        return -1;
+    to->size += size;
+    uint8_t *at = to->data + to->size;
+    for (const struct mr_comment_run *run = comments->latest; run; run = run->earlier)
+        memcpy(at -= run->text.size, run->text.data, run->text.size);
+    return 0;
+}
+
+void mr_comments_free(struct mr_comments *comments)
+{
+    while (comments->latest) {
+        struct mr_comment_run *run = comments->latest;
+        comments->latest = run->earlier;
+        mr_buffer_free(&run->text);
+        free(run);
+    }
+}

@@ -1,0 +1,10 @@
+/* pump.h - move all of a source into a sink, in order. */
+#pragma once
+
+#include "record/sink.h"
+#include "record/source.h"
+
+/* Uses up to `threads` if both can be cloned, once the source has proved longer than one turn.
+ * The caller finishes the sink. */
+MR_MUST_CHECK int mr_pump(struct mr_source *source, struct mr_sink *sink, unsigned threads,
+                          struct mr_error *err);

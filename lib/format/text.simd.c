@@ -1,0 +1,78 @@
+#include "format/text.h"
+
+#include "base/simd.h"
+
+size_t MR_SIMD_NAME(mr_text_count)(struct mr_slice text, uint8_t byte)
+{
+    size_t count = 0;
+    for (size_t at = 0; at < text.size; at += 64)
+        count += (size_t)__builtin_popcountll(mr_match64(text.data + at, byte) &
+                                              mr_low_bits(text.size - at));
+    return count;
+}
+
+/* Writes the offsets of the mask's bits in fixed groups, some of them rubbish, since a branch on
+ * each bit would often be mispredicted. Returns the end of the real ones. */
+static MR_ALWAYS_INLINE size_t *list_bits(size_t *to, uint64_t mask, size_t base)
+{
+    size_t *end = to + __builtin_popcountll(mask);
+    const uint64_t stop = (uint64_t)1 << 63;
+#pragma GCC unroll 3
+    for (unsigned i = 0; i < 3; i++, mask &= mask - 1)
+        *to++ = base + (size_t)__builtin_ctzll(mask | stop);
+    while (to < end) {
+#pragma GCC unroll 12
+        for (unsigned i = 0; i < 12; i++, mask &= mask - 1)
+            *to++ = base + (size_t)__builtin_ctzll(mask | stop);
+    }
+    return end;
+}
+
+size_t MR_SIMD_NAME(mr_text_cut)(struct mr_slice *text, uint8_t terminator,
+                                 struct mr_record *records)
+{
+    size_t ends[MR_BATCH_RECORDS + 80], *next = ends;
+    const uint8_t *data = text->data;
+    size_t size = text->size, at = 0;
+    for (; at + 64 <= size && next < ends + MR_BATCH_RECORDS; at += 64)
+        next = list_bits(next, mr_match64(data + at, terminator), at);
+    if (at < size && next < ends + MR_BATCH_RECORDS)
+        next = list_bits(next, mr_match64(data + at, terminator) & mr_low_bits(size - at), at);
+
+    size_t count = mr_min((size_t)(next - ends), MR_BATCH_RECORDS), start = 0;
+    for (size_t i = 0; i < count; i++) {
+        records[i] = (struct mr_record){{data + start, ends[i] - start}, MR_EMPTY_SLICE};
+        start = ends[i] + 1;
+    }
+    *text = mr_slice_from(*text, start);
+    return count;
+}
+
+void MR_SIMD_NAME(mr_text_split_values)(struct mr_record *records, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct mr_slice line = records[i].key;
+        size_t at = 0;
+        uint64_t tabs;
+        while ((tabs = mr_match64(line.data + at, '\t')) == 0 && at + 64 < line.size)
+            at += 64;
+        at = tabs ? mr_min(at + (size_t)__builtin_ctzll(tabs), line.size) : line.size;
+        records[i].key.size = at;
+        records[i].value = mr_slice_from(line, mr_min(at + 1, line.size));
+    }
+}
+
+uint8_t *MR_SIMD_NAME(mr_text_join)(const struct mr_batch *batch, bool with_values,
+                                    uint8_t terminator, uint8_t *to)
+{
+    const struct mr_record *record = batch->records, *end = record + batch->count;
+    for (; record < end; record++) {
+        to = mr_copy_fast(to, record->key.data, record->key.size);
+        if (with_values && record->value.size > 0) {
+            *to++ = '\t';
+            to = mr_copy_short(to, record->value.data, record->value.size);
+        }
+        *to++ = terminator;
+    }
+    return to;
+}
