@@ -95,7 +95,7 @@ const struct mr_option mr_output_options[] = {
     MR_OPT('o', "output", parse_output, ARGS, output.path, "FILE",
            "write FILE, which is replaced only when it is whole", .flags = MR_OPTION_GNU),
     MR_OPT(0, "to", parse_to, ARGS, output.shape, "FORMAT", "write this format"),
-    MR_OPT(0, "compress", parse_codec, ARGS, output.codec, "CODEC",
+    MR_OPT(0, "compress-output", parse_codec, ARGS, output.codec, "CODEC",
            "compress the output: zstd, lz4, zlib, gzip or bzip2"),
     MR_OPT_END,
 };
@@ -120,7 +120,8 @@ static int read_file_list(struct mr_format_args *args, struct mr_texts *paths, s
     for (size_t at = 0; at < list->size; at += strlen((char *)list->data + at) + 1) {
         const char *path = (char *)list->data + at;
         if (*path == '\0')
-            return mr_fail(err, MR_ERR_USAGE, "%s:%zu: the file name is empty", name, paths->count + 1);
+            return mr_fail(err, MR_ERR_USAGE, "%s:%zu: the file name is empty", name,
+                           paths->count + 1);
         if (strcmp(path, "-") == 0 && strcmp(name, "-") == 0)
             return mr_fail(err, MR_ERR_USAGE, "a list on standard input cannot name '-'");
         if (mr_texts_add(paths, path, err) < 0)
@@ -141,7 +142,8 @@ int mr_formats_list_files(struct mr_format_args *args, struct mr_tool *tool, str
     if (args->splits.count > 0 && tool->operands.count > 0)
         return mr_fail(err, MR_ERR_USAGE, "%s: files cannot be named together with --split",
                        tool->operands.items[0]);
-    return tool->operands.count + args->splits.count > 0 ? 0 : mr_texts_add(&tool->operands, "-", err);
+    return tool->operands.count + args->splits.count > 0 ? 0
+                                                         : mr_texts_add(&tool->operands, "-", err);
 }
 
 static struct mr_source *open_splits(struct mr_format_args *args, struct mr_error *err)
@@ -232,5 +234,6 @@ void mr_formats_abandon(struct mr_format_args *args)
     struct mr_error ignored; /* the tool is already failing */
     if (format == MR_FORMAT_REC && !args->opened_output && !args->output.path &&
         !isatty(STDOUT_FILENO))
-        args->opened_output = mr_write_all(STDOUT_FILENO, MR_REC_MAGIC, MR_REC_MAGIC_BYTES, "-", &ignored) == 0;
+        args->opened_output =
+            mr_write_all(STDOUT_FILENO, MR_REC_MAGIC, MR_REC_MAGIC_BYTES, "-", &ignored) == 0;
 }

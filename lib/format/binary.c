@@ -5,14 +5,15 @@
 #include "base/memory.h"
 #include "base/simd.h"
 
-enum { LENGTH_BYTES = 4 };
+enum {
+    LENGTH_BYTES = 4
+};
 
 /* Where a scan stands inside a record. */
 struct progress {
     uint64_t done;   /* fixed: bytes of the record. raw: bytes of the length */
     uint64_t length; /* raw: being read, and then what is left to pass */
     bool in_value;
-    
 };
 
 static int binary_open(struct mr_file *file, const struct mr_file *first, struct mr_error *err)

@@ -9,7 +9,10 @@ struct mr_comments {
     pthread_mutex_t lock;
     struct mr_comment_run *latest; /* those of one turn; the list runs backwards */
 };
-#define MR_NO_COMMENTS {.lock = PTHREAD_MUTEX_INITIALIZER}
+#define MR_NO_COMMENTS                    \
+    {                                     \
+        .lock = PTHREAD_MUTEX_INITIALIZER \
+    }
 
 /* Removes the comments from the turn's latest batch, and returns how many records are left. */
 MR_MUST_CHECK ssize_t mr_comments_take(struct mr_comments *comments, struct mr_turn *turn,

@@ -8,7 +8,11 @@
 #include "base/units.h"
 #include "format/formats.h"
 
-enum { QUOTED = 1, DECIMAL_COMMA = 2, CRLF = 4 };
+enum {
+    QUOTED = 1,
+    DECIMAL_COMMA = 2,
+    CRLF = 4
+};
 
 static int append_escaped(struct mr_buffer *line, struct mr_slice text, struct mr_error *err)
 {
@@ -40,8 +44,10 @@ int mr_descriptor_append(struct mr_buffer *line, const struct mr_descriptor *pie
     if (!piece->has_table)
         return 0;
     const struct mr_dialect *dialect = &piece->dialect;
-    int flags = dialect->quoted * QUOTED | dialect->decimal_comma * DECIMAL_COMMA | dialect->crlf * CRLF;
-    if (mr_buffer_printf(line, err, " separator=%d dialect=%d header=", dialect->separator, flags) < 0)
+    int flags =
+        dialect->quoted * QUOTED | dialect->decimal_comma * DECIMAL_COMMA | dialect->crlf * CRLF;
+    if (mr_buffer_printf(line, err, " separator=%d dialect=%d header=", dialect->separator, flags) <
+        0)
         return -1;
     return append_escaped(line, mr_buffer_slice(&piece->header), err);
 }

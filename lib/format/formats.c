@@ -36,7 +36,8 @@ int mr_format_parse(const char *text, enum mr_format *format, size_t *fixed_byte
         if (*format != MR_FORMAT_FIXED && mr_format_name(*format) &&
             strcasecmp(text, mr_format_name(*format)) == 0)
             return 0;
-    mr_error_set(err, MR_ERR_USAGE, "unknown format %s; there are", mr_quote(text, strlen(text)).text);
+    mr_error_set(err, MR_ERR_USAGE, "unknown format %s; there are",
+                 mr_quote(text, strlen(text)).text);
     for (size_t i = 0; i < MR_FORMAT_COUNT; i++)
         if (mr_formats[i].name)
             mr_error_append(err, " %s%s", mr_formats[i].name, i == MR_FORMAT_FIXED ? ":N" : "");

@@ -1,4 +1,5 @@
-/* formats.h - the table of formats. A new one is a reader (reader.h), a writer (writer.h) and a row. */
+/* formats.h - the table of formats. A new one is a reader (reader.h), a writer (writer.h) and a
+ * row. */
 #pragma once
 
 #include "record/shape.h"
@@ -10,7 +11,9 @@ struct mr_format_row {
     bool binary; /* it compresses its own blocks, and is not for a terminal */
 };
 
-enum { MR_FORMAT_COUNT = MR_FORMAT_MAPFILE + 1 };
+enum {
+    MR_FORMAT_COUNT = MR_FORMAT_MAPFILE + 1
+};
 extern const struct mr_format_row mr_formats[MR_FORMAT_COUNT];
 
 static inline const char *mr_format_name(enum mr_format format)

@@ -14,7 +14,11 @@
 #include "os/io.h"
 
 #define DEFAULT_TURN_BYTES MR_MIB
-enum { PROBE_BYTES = 1024, MAX_PROBE_BYTES = 16 * 1024, TYPICAL_COMPRESSION = 4 };
+enum {
+    PROBE_BYTES = 1024,
+    MAX_PROBE_BYTES = 16 * 1024,
+    TYPICAL_COMPRESSION = 4
+};
 
 struct shared {
     const struct mr_input_config *config;
@@ -79,8 +83,10 @@ static int open_next(struct shared *shared, struct mr_error *err)
     set_current(shared, NULL);
     if (shared->next_piece == shared->pieces.count)
         return 0;
+    const struct mr_source *like = shared->config->like;
+    const struct mr_file *first = like ? view_of(like)->shared->first : shared->first;
     struct mr_file *file =
-        mr_file_open(&shared->pieces.items[shared->next_piece++], shared->config, shared->first, err);
+        mr_file_open(&shared->pieces.items[shared->next_piece++], shared->config, first, err);
     if (!file)
         return -1;
     set_current(shared, file);
@@ -280,8 +286,9 @@ static struct mr_source *input_clone(struct mr_source *source, struct mr_error *
     return &clone->source;
 }
 
-static const struct mr_source_ops input_ops = {input_claim,  input_read,   input_close, input_clone,
-                                               input_cancel, input_locate, input_probe, input_offset};
+static const struct mr_source_ops input_ops = {input_claim, input_read,   input_close,
+                                               input_clone, input_cancel, input_locate,
+                                               input_probe, input_offset};
 
 /* Also finds a missing file before any work is done. Returns 1 if all are regular files. */
 static int measure(struct shared *shared, struct mr_error *err)
@@ -401,6 +408,12 @@ struct mr_source *mr_input_open(const char *const *paths, size_t count,
 const struct mr_shape *mr_input_shape(const struct mr_source *input)
 {
     return &view_of(input)->shared->shape;
+}
+
+bool mr_input_is_vacant(const struct mr_source *input)
+{
+    const struct mr_file *first = view_of(input)->shared->first;
+    return !first || (first->head && first->head->vacant);
 }
 
 const struct mr_descriptors *mr_input_pieces(const struct mr_source *input)

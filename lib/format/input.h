@@ -34,6 +34,8 @@ struct mr_input_config {    /* zero selects the default */
     const char *const *column_names; /* that the user named: they imply a header, and find it */
     size_t column_name_count;
 
+    const struct mr_source *like; /* an open input that this one must match, as if it came before */
+
     size_t turn_bytes; /* about how much one turn holds; a handle needs no more, bar long records */
     unsigned threads;  /* for decompression */
     struct mr_meter *meter;   /* advanced by the bytes read, and given counters */
@@ -49,6 +51,8 @@ struct mr_source *mr_input_open_pieces(struct mr_descriptors *pieces,
 
 /* Valid until the source is closed. */
 const struct mr_shape *mr_input_shape(const struct mr_source *input);
+/* Whether it is text with neither header nor data, whose shape says nothing. */
+bool mr_input_is_vacant(const struct mr_source *input);
 const struct mr_descriptors *mr_input_pieces(const struct mr_source *input);
 /* The comments collected so far, in input order. Not while the input is being read. */
 MR_MUST_CHECK int mr_input_comments(const struct mr_source *input, struct mr_buffer *to,

@@ -6,7 +6,9 @@
 #define LOAD_BYTES (256 * MR_KIB)
 /* The sizes of small files in /proc and /sys are not to be trusted. */
 #define RANGED_FROM_BYTES (64 * MR_KIB)
-enum { OVERHANG_BYTES = 512 };
+enum {
+    OVERHANG_BYTES = 512
+};
 
 static uint64_t file_end(const struct mr_file *file)
 {
@@ -26,14 +28,15 @@ static int read_head(struct mr_file *file, const struct mr_file *first, struct m
     if (piece->whole)
         file->head = mr_table_head_read(file->stream, file->shape.format, file->config, err);
     else if (piece->has_table)
-        file->head = mr_table_head_new(piece->format, &piece->dialect,
-                                       mr_buffer_slice(&piece->header), err);
+        file->head =
+            mr_table_head_new(piece->format, &piece->dialect, mr_buffer_slice(&piece->header), err);
     else
         return 0;
     if (!file->head)
         return -1;
-    if (first && first->head && !mr_slice_equal(mr_row_without_cr(first->head->header),
-                                                mr_row_without_cr(file->head->header)))
+    if (first && first->head &&
+        !mr_slice_equal(mr_row_without_cr(first->head->header),
+                        mr_row_without_cr(file->head->header)))
         return mr_fail(err, MR_ERR_DATA, "%s: its header differs from that of %s", file->name,
                        first->name);
     file->shape.format = file->head->format;
@@ -101,7 +104,8 @@ static int load_more(struct mr_turn *turn, struct mr_error *err)
         return mr_file_record_too_long(file, turn->offset, err);
     if (next == file_end(file))
         return end_last_line(file, turn, err);
-    size_t size = next < turn->end ? turn->end - next + OVERHANG_BYTES : bytes->size + OVERHANG_BYTES;
+    size_t size =
+        next < turn->end ? turn->end - next + OVERHANG_BYTES : bytes->size + OVERHANG_BYTES;
     size = mr_min(mr_min(size, LOAD_BYTES + (size_t)2 * OVERHANG_BYTES), file_end(file) - next);
     if (mr_buffer_reserve(bytes, size + OVERHANG_BYTES, err) < 0)
         return -1;

@@ -15,7 +15,9 @@
 #define DEFAULT_MEMORY_BYTES (8 * MR_MIB)
 #define MIN_CHUNK_BYTES (32 * MR_KIB)
 #define MAX_CHUNK_BYTES MR_MIB
-enum { RECORD_OVERHEAD_BYTES = 16 }; /* enough for most formats; the rest grow the chunk */
+enum {
+    RECORD_OVERHEAD_BYTES = 16
+}; /* enough for most formats; the rest grow the chunk */
 
 struct chunk {
     struct chunk *next;
@@ -90,7 +92,8 @@ static int write_due_chunks(struct shared *shared, struct mr_error *err)
         shared->queue = chunk->next;
         shared->due_turn += chunk->ends_turn;
         pthread_mutex_unlock(&shared->lock);
-        if (write_comments(shared, err) < 0 || mr_packer_put(shared->packer, &chunk->content, err) < 0)
+        if (write_comments(shared, err) < 0 ||
+            mr_packer_put(shared->packer, &chunk->content, err) < 0)
             result = -1;
         size_t cost = chunk_cost(chunk);
         if (chunk->content.bytes.capacity > 2 * shared->chunk_bytes)
@@ -185,9 +188,11 @@ static int output_write(struct mr_sink *sink, const struct mr_batch *batch, stru
                 return -1;
             continue;
         }
-        if (mr_buffer_reserve(&content->bytes, mr_max(room, bytes + RECORD_OVERHEAD_BYTES), err) < 0)
+        if (mr_buffer_reserve(&content->bytes, mr_max(room, bytes + RECORD_OVERHEAD_BYTES), err) <
+            0)
             return -1;
-        if (shared->writer.ops->encode(&shared->writer, &some, bytes, &content->bytes, &culprit, err) < 0)
+        if (shared->writer.ops->encode(&shared->writer, &some, bytes, &content->bytes, &culprit,
+                                       err) < 0)
             return culprit < some.count ? mr_batch_blame(batch, done + culprit, err) : -1;
         done += some.count;
         content->records += some.count;
@@ -251,7 +256,8 @@ static void output_expect(struct mr_sink *sink, uint64_t records, uint64_t bytes
 {
     const struct shared *shared = handle_of(sink)->shared;
     if (shared->config.codec == MR_CODEC_NONE && bytes > MAX_CHUNK_BYTES)
-        mr_outfile_expect(shared->file, bytes + records * (shared->config.shape.format != MR_FORMAT_FIXED));
+        mr_outfile_expect(shared->file,
+                          bytes + records * (shared->config.shape.format != MR_FORMAT_FIXED));
 }
 
 static void output_close(struct mr_sink *sink)
@@ -282,8 +288,8 @@ static struct mr_sink *output_clone(struct mr_sink *sink, struct mr_error *err)
     return &clone->sink;
 }
 
-static const struct mr_sink_ops output_ops = {output_write, output_finish, output_close,
-                                              output_clone, output_begin,  output_end,
+static const struct mr_sink_ops output_ops = {output_write,  output_finish, output_close,
+                                              output_clone,  output_begin,  output_end,
                                               output_cancel, output_expect};
 
 static int start(struct shared *shared, struct mr_error *err)
@@ -312,14 +318,15 @@ static int start(struct shared *shared, struct mr_error *err)
     size_t memory = config->memory_bytes ? config->memory_bytes : DEFAULT_MEMORY_BYTES;
     size_t for_packer = config->codec == MR_CODEC_NONE ? 0 : memory - memory / 4;
     size_t threads = mr_max(config->threads, 1);
-    shared->chunk_bytes = mr_clamp((memory - for_packer) / (4 * threads), MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
+    shared->chunk_bytes =
+        mr_clamp((memory - for_packer) / (4 * threads), MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
     shared->limit_bytes = (memory - for_packer) / 4 * 3;
 
     struct mr_buffer head = {0};
     int result = format->writer->open ? format->writer->open(&shared->writer, &head, err) : 0;
-    if (result == 0 &&
-        !(shared->packer = mr_packer_new(&shared->writer, format->binary ? MR_CODEC_NONE : config->codec,
-                                         shared->file, for_packer, err)))
+    if (result == 0 && !(shared->packer = mr_packer_new(
+                             &shared->writer, format->binary ? MR_CODEC_NONE : config->codec,
+                             shared->file, for_packer, err)))
         result = -1;
     if (result == 0)
         result = mr_packer_put_frame(shared->packer, mr_buffer_slice(&head), err);
@@ -336,8 +343,11 @@ struct mr_sink *mr_output_open(const struct mr_output_config *config, struct mr_
         free(shared);
         return NULL;
     }
-    *shared = (struct shared){*config, {&shared->config, mr_formats[config->shape.format].writer, .state = NULL},
-                              .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    *shared =
+        (struct shared){*config,
+                        {&shared->config, mr_formats[config->shape.format].writer, .state = NULL},
+                        .lock = PTHREAD_MUTEX_INITIALIZER,
+                        .changed = PTHREAD_COND_INITIALIZER};
     *handle = (struct handle){{&output_ops}, shared, .is_clone = false};
     if (start(shared, err) < 0) {
         output_close(&handle->sink);

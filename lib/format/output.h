@@ -12,17 +12,17 @@
 #include "record/source.h"
 #include "stream/codec.h"
 
-struct mr_output_config {  /* zero selects the default */
-    const char *path;      /* NULL is standard output */
-    struct mr_shape shape; /* the format, and what its header or preamble says */
+struct mr_output_config {        /* zero selects the default */
+    const char *path;            /* NULL is standard output */
+    struct mr_shape shape;       /* the format, and what its header or preamble says */
     const struct mr_shape *from; /* what the records were read as, if they are unchanged; or NULL */
     const struct mr_source *comments_of; /* an input whose collected comments follow the preamble */
-    uint32_t parts; /* of a partitioned record file; 0 for a plain one */
-    enum mr_codec codec;   /* for the blocks of a binary format, or for all of a text */
-    bool no_detect;        /* do not compress because of the path's suffix */
-    bool zero_terminated;  /* -z */
-    bool escaped;          /* write backslash escapes in kv */
-    bool durable;          /* the path is also an input: reach the disk before replacing it */
+    uint32_t parts;                      /* of a partitioned record file; 0 for a plain one */
+    enum mr_codec codec;  /* for the blocks of a binary format, or for all of a text */
+    bool no_detect;       /* do not compress because of the path's suffix */
+    bool zero_terminated; /* -z */
+    bool escaped;         /* write backslash escapes in kv */
+    bool durable;         /* the path is also an input: reach the disk before replacing it */
 
     unsigned threads;    /* how many handles there will be */
     size_t memory_bytes; /* for all handles together */

@@ -8,7 +8,13 @@
 #define WRITE_BYTES (256 * MR_KIB)
 #define MEMBER_BYTES (512 * MR_KIB) /* of compressed text */
 
-enum job_state { JOB_FREE, JOB_WAITING, JOB_RUNNING, JOB_DONE, JOB_FAILED };
+enum job_state {
+    JOB_FREE,
+    JOB_WAITING,
+    JOB_RUNNING,
+    JOB_DONE,
+    JOB_FAILED
+};
 
 struct job {
     enum job_state state;
@@ -128,7 +134,8 @@ static struct job *open_job(struct mr_packer *packer)
     return &packer->jobs[packer->totals.blocks % packer->job_count];
 }
 
-/* `rest` is the end of the block, which need not be copied if it is all of it and is sealed here. */
+/* `rest` is the end of the block, which need not be copied if it is all of it and is sealed here.
+ */
 static int end_block(struct mr_packer *packer, struct mr_slice rest, struct mr_error *err)
 {
     struct job *job = open_job(packer);
@@ -199,7 +206,8 @@ int mr_packer_put(struct mr_packer *packer, const struct mr_chunk_of_output *chu
 int mr_packer_put_frame(struct mr_packer *packer, struct mr_slice bytes, struct mr_error *err)
 {
     if (packer->writer->block_bytes > 0)
-        return write_bytes(packer, bytes, err) < 0 ? -1 : write_unwritten(packer, MR_EMPTY_SLICE, err);
+        return write_bytes(packer, bytes, err) < 0 ? -1
+                                                   : write_unwritten(packer, MR_EMPTY_SLICE, err);
     struct mr_chunk_of_output chunk = {.bytes = {mr_iovec(bytes.data, 0).iov_base, bytes.size, 0}};
     return mr_packer_put(packer, &chunk, err);
 }
@@ -209,7 +217,8 @@ int mr_packer_end_part(struct mr_packer *packer, struct mr_error *err)
     struct mr_writer *writer = packer->writer;
     /* Even an empty compressed file needs one member. */
     bool lacks_member = packer->block_bytes > writer->block_bytes && packer->totals.blocks == 0;
-    if ((open_job(packer)->plain.size > 0 || lacks_member) && end_block(packer, MR_EMPTY_SLICE, err) < 0)
+    if ((open_job(packer)->plain.size > 0 || lacks_member) &&
+        end_block(packer, MR_EMPTY_SLICE, err) < 0)
         return -1;
     while (packer->jobs_written < packer->totals.blocks)
         if (write_oldest_job(packer, err) < 0)
@@ -224,7 +233,8 @@ int mr_packer_finish(struct mr_packer *packer, struct mr_error *err)
     if (mr_packer_end_part(packer, err) < 0)
         return -1;
     size_t before = packer->unwritten.size;
-    if (writer->ops->finish && writer->ops->finish(writer, packer->totals, &packer->unwritten, err) < 0)
+    if (writer->ops->finish &&
+        writer->ops->finish(writer, packer->totals, &packer->unwritten, err) < 0)
         return -1;
     mr_meter_count(writer->config->meter, "output_records", packer->totals.records);
     mr_meter_count(writer->config->meter, "output_bytes",
@@ -238,7 +248,10 @@ struct mr_packer *mr_packer_new(struct mr_writer *writer, enum mr_codec whole_co
     struct mr_packer *packer = mr_alloc(1, sizeof *packer, err);
     if (!packer)
         return NULL;
-    *packer = (struct mr_packer){writer, file, writer->codec, writer->block_bytes,
+    *packer = (struct mr_packer){writer,
+                                 file,
+                                 writer->codec,
+                                 writer->block_bytes,
                                  .lock = PTHREAD_MUTEX_INITIALIZER,
                                  .changed = PTHREAD_COND_INITIALIZER};
     if (whole_codec != MR_CODEC_NONE) {
@@ -246,8 +259,9 @@ struct mr_packer *mr_packer_new(struct mr_writer *writer, enum mr_codec whole_co
         packer->block_bytes = MEMBER_BYTES;
     }
     if (packer->codec != MR_CODEC_NONE) {
-        size_t a_thread = 4 * packer->block_bytes +
-                          mr_coder_memory_bytes(packer->codec, MR_LEVEL_DEFAULT, packer->block_bytes);
+        size_t a_thread =
+            4 * packer->block_bytes +
+            mr_coder_memory_bytes(packer->codec, MR_LEVEL_DEFAULT, packer->block_bytes);
         size_t threads = mr_min(writer->config->threads, memory_bytes / a_thread);
         packer->most_threads = threads > 1 ? threads : 0;
     }

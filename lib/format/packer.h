@@ -13,7 +13,9 @@ struct mr_mark {
     uint32_t offset, records;
 };
 
-enum { MR_CHUNK_MARKS = 256 };
+enum {
+    MR_CHUNK_MARKS = 256
+};
 
 struct mr_chunk_of_output {
     struct mr_buffer bytes; /* whole encoded records */

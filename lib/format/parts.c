@@ -12,7 +12,10 @@
 #include "record/encoding.h"
 #include "spill/spill.h"
 
-enum { MIN_PAGE_BYTES = 256, MAX_PAGE_BYTES = 64 * 1024 };
+enum {
+    MIN_PAGE_BYTES = 256,
+    MAX_PAGE_BYTES = 64 * 1024
+};
 
 struct page {
     struct page *next;
@@ -98,14 +101,16 @@ static int spill_all(struct mr_parts *parts, struct mr_slice extra, uint32_t ext
 static int add_page(struct mr_parts *parts, const struct mr_record *record, size_t size,
                     uint32_t part, struct mr_error *err)
 {
-    size_t page_bytes = mr_round_up(mr_max(sizeof(struct page) + size + MR_SLACK, parts->page_bytes), 8);
+    size_t page_bytes =
+        mr_round_up(mr_max(sizeof(struct page) + size + MR_SLACK, parts->page_bytes), 8);
     if (page_bytes > parts->pool_bytes) {
         parts->scratch.size = 0;
         if (mr_buffer_reserve(&parts->scratch, size, err) < 0)
             return -1;
         uint8_t *start = parts->scratch.data;
         uint8_t *end = mr_record_put(start, *record);
-        return spill_all(parts, (struct mr_slice){start, (size_t)(end - start)}, part, err) < 0 ? -1 : 1;
+        return spill_all(parts, (struct mr_slice){start, (size_t)(end - start)}, part, err) < 0 ? -1
+                                                                                                : 1;
     }
     if (page_bytes > parts->pool_bytes - parts->pool_used &&
         spill_all(parts, MR_EMPTY_SLICE, 0, err) < 0)
@@ -180,8 +185,9 @@ static int write_part(struct mr_parts *parts, uint32_t part, struct mr_sink *sin
 int mr_parts_finish(struct mr_parts *parts, struct mr_error *err)
 {
     for (uint32_t part = 0; part < parts->config.parts; part++) {
-        struct mr_sink *sink =
-            parts->file ? parts->file : mr_part_file_open(&parts->config, parts->directory, part, err);
+        struct mr_sink *sink = parts->file
+                                   ? parts->file
+                                   : mr_part_file_open(&parts->config, parts->directory, part, err);
         int result = sink ? write_part(parts, part, sink, err) : -1;
         bool more = parts->file && part + 1 < parts->config.parts;
         if (result == 0)
@@ -199,7 +205,8 @@ struct mr_parts *mr_parts_open(const struct mr_output_config *config, const char
                                struct mr_error *err)
 {
     if (!directory && config->shape.format != MR_FORMAT_REC) {
-        mr_error_set(err, MR_ERR_USAGE, "only a record file can hold parts; use --to rec, or --dir");
+        mr_error_set(err, MR_ERR_USAGE,
+                     "only a record file can hold parts; use --to rec, or --dir");
         return NULL;
     }
     struct mr_parts *parts = mr_alloc(1, sizeof *parts, err);
@@ -210,7 +217,8 @@ struct mr_parts *mr_parts_open(const struct mr_output_config *config, const char
                                .spill_config = {config->temp, .meter = config->meter}};
     parts->config.memory_bytes = mr_min(memory / 4, 16 * MR_MIB);
     parts->pool_bytes = memory - memory / 4;
-    parts->page_bytes = mr_clamp(parts->pool_bytes / 4 / config->parts, MIN_PAGE_BYTES, MAX_PAGE_BYTES);
+    parts->page_bytes =
+        mr_clamp(parts->pool_bytes / 4 / config->parts, MIN_PAGE_BYTES, MAX_PAGE_BYTES);
     if (!(parts->chains = mr_alloc(config->parts, sizeof *parts->chains, err)) ||
         !(parts->pool = mr_pages_map(parts->pool_bytes, err)) ||
         !(parts->spiller = mr_spiller_new(err)) ||

@@ -23,7 +23,8 @@ static int choose_format(struct mr_file *file, bool detect, struct mr_error *err
     if (mr_stream_peek(file->stream, MR_DETECT_BYTES, &ahead, err) < 0)
         return -1;
     for (size_t i = 0; detect && !found && i < MR_FORMAT_COUNT; i++)
-        if (mr_formats[i].reader && mr_formats[i].reader->detect && mr_formats[i].reader->detect(ahead))
+        if (mr_formats[i].reader && mr_formats[i].reader->detect &&
+            mr_formats[i].reader->detect(ahead))
             found = (enum mr_format)i;
     if (found && config->detected)
         *config->detected = found;
@@ -158,9 +159,10 @@ int mr_framed_claim(const struct mr_framing *framing, struct mr_file *file, stru
 
     /* In steps, so that each is scanned while it is in cache. */
     size_t whole = 0, step = mr_min(turn->turn_bytes, 4 * SCAN_BYTES);
-    for (bool ended = false; !ended && (whole == 0 || bytes->size + step <= turn->turn_bytes + file->carry.size);) {
+    for (bool ended = false;
+         !ended && (whole == 0 || bytes->size + step <= turn->turn_bytes + file->carry.size);) {
         size_t before = bytes->size;
-        
+
         ssize_t got = mr_file_read(file, bytes, step, err);
         if (got < 0)
             return -1;

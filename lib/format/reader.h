@@ -23,7 +23,7 @@ struct mr_file {
     uint64_t offset;        /* where the next turn starts */
     uint64_t rows;          /* how many come before it */
     bool rows_known;        /* otherwise they are counted only when an error needs them */
-    bool past_limit; /* a scan has met a length that is */
+    bool past_limit;        /* a scan has met a length that is */
     struct mr_buffer carry; /* read from the stream, and not yet in a turn */
     void *state;            /* the format's own */
     size_t users;           /* private to input.c */
@@ -75,7 +75,9 @@ struct mr_reader_ops {
     void (*close)(struct mr_file *file); /* if NULL, `state` is freed */
 };
 
-enum { MR_DETECT_BYTES = 512 };
+enum {
+    MR_DETECT_BYTES = 512
+};
 
 /* Opens the stream, finds the format and reads what stands before the records. */
 struct mr_file *mr_file_open(const struct mr_descriptor *piece,

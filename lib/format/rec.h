@@ -1,7 +1,6 @@
 /* rec.h - our own record streams, as mr-format(5) specifies them. */
 #pragma once
 
-
 #include "format/reader.h"
 #include "format/writer.h"
 #include "record/encoding.h"
@@ -21,9 +20,18 @@ enum {
     MR_REC_INDEX_ENTRY_BYTES = 24, /* the same, as they stood at the end of a part */
 };
 
-enum mr_frame_type { MR_FRAME_HEADER = 'H', MR_FRAME_BLOCK = 'B', MR_FRAME_INDEX = 'I', MR_FRAME_END = 'E' };
+enum mr_frame_type {
+    MR_FRAME_HEADER = 'H',
+    MR_FRAME_BLOCK = 'B',
+    MR_FRAME_INDEX = 'I',
+    MR_FRAME_END = 'E'
+};
 /* A reader passes over a tag that it does not know only if that is even. */
-enum mr_rec_tag { MR_TAG_PARTIAL = 1, MR_TAG_ORDER = 2, MR_TAG_PARTS = 3 };
+enum mr_rec_tag {
+    MR_TAG_PARTIAL = 1,
+    MR_TAG_ORDER = 2,
+    MR_TAG_PARTS = 3
+};
 
 struct mr_frame {
     uint8_t type, codec;

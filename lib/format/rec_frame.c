@@ -1,7 +1,9 @@
 #include "base/hash.h"
 #include "format/rec.h"
 
-enum { FIELDS_BYTES = 24 };
+enum {
+    FIELDS_BYTES = 24
+};
 
 /* Of the head's fields, with its own check as zero. */
 static uint64_t head_hash(const uint8_t *head)
@@ -32,8 +34,12 @@ void mr_frame_seal(uint8_t *head, struct mr_frame frame)
 
 bool mr_frame_parse(const uint8_t *head, struct mr_frame *frame)
 {
-    *frame = (struct mr_frame){head[0], head[1], mr_load_le32(head + 4), mr_load_le32(head + 8),
-                               mr_load_le32(head + 12), mr_load_le32(head + 16),
+    *frame = (struct mr_frame){head[0],
+                               head[1],
+                               mr_load_le32(head + 4),
+                               mr_load_le32(head + 8),
+                               mr_load_le32(head + 12),
+                               mr_load_le32(head + 16),
                                mr_load_le32(head + 20)};
     return mr_load_le16(head + 2) == (uint16_t)head_hash(head) &&
            frame->plain_size <= MR_REC_MAX_FRAME_BYTES && frame->stored_size <= frame->plain_size &&

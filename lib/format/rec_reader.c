@@ -16,7 +16,8 @@ struct tags {
 struct rec_state {
     struct tags first; /* of the file's first stream */
     bool in_stream;
-    bool from_start; /* the stream has been followed from its header, so its totals can be checked */
+    bool
+        from_start; /* the stream has been followed from its header, so its totals can be checked */
     bool knows_number;
     uint64_t stream_offset, records;
     uint32_t next_number;
@@ -43,7 +44,8 @@ static bool rec_detect(struct mr_slice ahead)
     return size > 0 && wrong <= (size == MR_REC_MAGIC_BYTES);
 }
 
-static int read_exactly(struct mr_file *file, struct mr_buffer *to, size_t size, struct mr_error *err)
+static int read_exactly(struct mr_file *file, struct mr_buffer *to, size_t size,
+                        struct mr_error *err)
 {
     ssize_t got = mr_file_read(file, to, size, err);
     return got < 0 ? -1 : (size_t)got < size ? cut_short(file, err) : 0;
@@ -97,8 +99,9 @@ static int parse_tags(const struct mr_file *file, struct mr_slice payload, struc
         if (text && tag == MR_TAG_PARTS && mr_parse_count(text, &tags->parts, err) < 0)
             result = damaged(file, mr_stream_offset(file->stream), "the header is malformed", err);
         else if (text && tag != MR_TAG_PARTS && tag % 2 == 1)
-            result = mr_fail(err, MR_ERR_DATA, "%s: needs a newer mrkit, for its header field %" PRIu64,
-                             file->name, tag);
+            result =
+                mr_fail(err, MR_ERR_DATA, "%s: needs a newer mrkit, for its header field %" PRIu64,
+                        file->name, tag);
         free(text);
         if (result < 0)
             return -1;
@@ -119,7 +122,8 @@ static int read_header(struct mr_file *file, struct tags *tags, struct mr_error 
     struct mr_frame frame;
     struct mr_slice payload;
     file->carry.size = 0;
-    if (read_head(file, &file->carry, &frame, err) < 0 || read_payload(file, frame, &payload, err) < 0)
+    if (read_head(file, &file->carry, &frame, err) < 0 ||
+        read_payload(file, frame, &payload, err) < 0)
         return -1;
     if (frame.type != MR_FRAME_HEADER)
         return damaged(file, offset, "the record stream has no header", err);
@@ -140,8 +144,8 @@ static int check_same_states(const struct mr_file *file, const char *these, cons
 {
     if (strcmp(these ? these : "", earlier ? earlier : "") == 0)
         return 0;
-    return mr_fail(err, MR_ERR_DATA, "%s: holds %s%s, but the input before it holds %s%s", file->name,
-                   these ? "partial states of " : "plain values", these ? these : "",
+    return mr_fail(err, MR_ERR_DATA, "%s: holds %s%s, but the input before it holds %s%s",
+                   file->name, these ? "partial states of " : "plain values", these ? these : "",
                    earlier ? "partial states of " : "plain values", earlier ? earlier : "");
 }
 
@@ -160,7 +164,8 @@ static int read_frame_at(struct mr_file *file, uint64_t offset, struct mr_frame 
                          struct mr_slice *payload, struct mr_error *err)
 {
     file->carry.size = 0;
-    if (mr_stream_seek(file->stream, offset, err) < 0 || read_head(file, &file->carry, frame, err) < 0)
+    if (mr_stream_seek(file->stream, offset, err) < 0 ||
+        read_head(file, &file->carry, frame, err) < 0)
         return -1;
     return read_payload(file, *frame, payload, err);
 }
@@ -171,14 +176,16 @@ static int seek_part(struct mr_file *file, struct mr_error *err)
 {
     struct rec_state *state = file->state;
     uint64_t start = mr_stream_offset(file->stream), size = file->piece->length;
-    uint64_t tail = END_FRAME_BYTES + MR_FRAME_HEAD_BYTES + state->first.parts * MR_REC_INDEX_ENTRY_BYTES;
+    uint64_t tail =
+        END_FRAME_BYTES + MR_FRAME_HEAD_BYTES + state->first.parts * MR_REC_INDEX_ENTRY_BYTES;
     struct mr_frame frame;
     struct mr_slice payload;
     if (state->first.parts > UINT32_MAX || size < start + tail ||
         read_frame_at(file, size - END_FRAME_BYTES, &frame, &payload, err) < 0 ||
         frame.type != MR_FRAME_END || payload.size != MR_REC_END_BYTES ||
         mr_load_le64(payload.data + 16) != size ||
-        read_frame_at(file, size - tail, &frame, &payload, err) < 0 || frame.type != MR_FRAME_INDEX ||
+        read_frame_at(file, size - tail, &frame, &payload, err) < 0 ||
+        frame.type != MR_FRAME_INDEX ||
         payload.size != state->first.parts * MR_REC_INDEX_ENTRY_BYTES)
         return mr_stream_seek(file->stream, start, err);
 
@@ -303,7 +310,8 @@ static int decode_block(struct mr_turn *turn, struct mr_error *err)
         return damaged(turn->file, turn->start, "bad checksum", err);
     turn->block = (struct mr_slice){head + MR_FRAME_HEAD_BYTES, frame.stored_size};
     turn->block_records = frame.count;
-    turn->rest = mr_slice_from(turn->rest, sizeof turn->start + MR_FRAME_HEAD_BYTES + frame.stored_size);
+    turn->rest =
+        mr_slice_from(turn->rest, sizeof turn->start + MR_FRAME_HEAD_BYTES + frame.stored_size);
     turn->offset = turn->start - (uint64_t)(head - turn->bytes.data);
     if (frame.codec == MR_CODEC_NONE)
         return 0;
@@ -349,8 +357,10 @@ static uint64_t rec_row(const struct mr_turn *turn, size_t index)
 static int rec_advance(struct mr_file *file, uint64_t bytes, uint64_t records, struct mr_error *err)
 {
     if (records > 0)
-        return mr_fail(err, MR_ERR_USAGE, "%s: a record stream can be split only by size, unless "
-                       "the pieces are written as files", file->name);
+        return mr_fail(err, MR_ERR_USAGE,
+                       "%s: a record stream can be split only by size, unless "
+                       "the pieces are written as files",
+                       file->name);
     struct rec_state *state = file->state;
     uint64_t start = file->offset;
     for (bool any = false;; any = true) {
@@ -362,10 +372,12 @@ static int rec_advance(struct mr_file *file, uint64_t bytes, uint64_t records, s
         if (any && file->offset - MR_FRAME_HEAD_BYTES - start >= bytes) {
             state->next_number--;
             state->records -= frame.count;
-            return mr_stream_seek(file->stream, file->offset -= MR_FRAME_HEAD_BYTES, err) < 0 ? -1 : 1;
+            return mr_stream_seek(file->stream, file->offset -= MR_FRAME_HEAD_BYTES, err) < 0 ? -1
+                                                                                              : 1;
         }
         file->rows += frame.count;
-        if (mr_stream_seek(file->stream, mr_min(file->offset + frame.stored_size, file->piece->length), err) < 0)
+        if (mr_stream_seek(file->stream,
+                           mr_min(file->offset + frame.stored_size, file->piece->length), err) < 0)
             return -1;
     }
 }

@@ -2,8 +2,6 @@
 #include "base/units.h"
 #include "format/rec.h"
 
-
-
 static int append_frame(struct mr_buffer *to, struct mr_frame frame, struct mr_slice payload,
                         struct mr_error *err)
 {
@@ -32,7 +30,8 @@ static int rec_open(struct mr_writer *writer, struct mr_buffer *to, struct mr_er
 {
     const struct mr_output_config *config = writer->config;
     if (writer->codec > MR_CODEC_LZ4)
-        return mr_fail(err, MR_ERR_USAGE, "record streams are compressed with zlib, zstd or lz4, not %s",
+        return mr_fail(err, MR_ERR_USAGE,
+                       "record streams are compressed with zlib, zstd or lz4, not %s",
                        mr_codec_name(writer->codec));
     writer->block_bytes = MR_REC_BLOCK_BYTES;
     if (!(writer->state = mr_alloc(1, sizeof(struct mr_buffer), err)))

@@ -1,4 +1,5 @@
-/* CSV and TSV. Only a scan from the top knows which newlines are quoted, so claims are read in order. */
+/* CSV and TSV. Only a scan from the top knows which newlines are quoted, so claims are read in
+ * order. */
 #include "base/memory.h"
 #include "format/table_rows.h"
 #include "format/text.h"
@@ -35,7 +36,8 @@ static int rows_claim(struct mr_file *file, struct mr_turn *turn, struct mr_erro
     return start_scanner(file, err) < 0 ? -1 : mr_framed_claim(&row_framing, file, turn, err);
 }
 
-static int rows_advance(struct mr_file *file, uint64_t bytes, uint64_t records, struct mr_error *err)
+static int rows_advance(struct mr_file *file, uint64_t bytes, uint64_t records,
+                        struct mr_error *err)
 {
     if (start_scanner(file, err) < 0)
         return -1;

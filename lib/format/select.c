@@ -24,7 +24,8 @@ static int selection_claim(struct mr_source *source, uint64_t *turn, struct mr_e
     return inner->ops->claim(inner, turn, err);
 }
 
-static ssize_t selection_read(struct mr_source *source, struct mr_batch *batch, struct mr_error *err)
+static ssize_t selection_read(struct mr_source *source, struct mr_batch *batch,
+                              struct mr_error *err)
 {
     struct selection *selection = selection_of(source);
     size_t kept = 0;
@@ -71,9 +72,12 @@ static void selection_close(struct mr_source *source)
     free(selection);
 }
 
-static const struct mr_source_ops selection_ops = {
-    selection_claim, selection_read, selection_close, .cancel = selection_cancel,
-    .locate = selection_locate, .offset = selection_offset};
+static const struct mr_source_ops selection_ops = {selection_claim,
+                                                   selection_read,
+                                                   selection_close,
+                                                   .cancel = selection_cancel,
+                                                   .locate = selection_locate,
+                                                   .offset = selection_offset};
 
 struct mr_source *mr_select_open(struct mr_source *source, struct mr_selector *selector,
                                  struct mr_error *err)
@@ -85,7 +89,8 @@ struct mr_source *mr_select_open(struct mr_source *source, struct mr_selector *s
             selector->free(selector);
         return NULL;
     }
-    selection->source = (struct mr_source){&selection_ops, source->size_bytes, .keys_only = source->keys_only};
+    selection->source =
+        (struct mr_source){&selection_ops, source->size_bytes, .keys_only = source->keys_only};
     selection->inner = source;
     selection->selector = selector;
     return &selection->source;

@@ -14,4 +14,5 @@ struct mr_selector {
 struct mr_source *mr_select_open(struct mr_source *source, struct mr_selector *selector,
                                  struct mr_error *err);
 /* `list` is borrowed, and holds ascending numbers and ranges, as in 1-10,12,20-. */
-struct mr_source *mr_select_listed(struct mr_source *source, const char *list, struct mr_error *err);
+struct mr_source *mr_select_listed(struct mr_source *source, const char *list,
+                                   struct mr_error *err);

@@ -20,7 +20,8 @@ static uint8_t *put_escaped(uint8_t *to, struct mr_slice text)
     static const char letters[] = "\\tnr0", meanings[] = "\\\t\n\r";
     for (size_t i = 0; i < text.size; i++) {
         uint8_t byte = text.data[i];
-        const char *meaning = byte == '\\' || byte < ' ' ? memchr(meanings, byte, sizeof meanings) : NULL;
+        const char *meaning =
+            byte == '\\' || byte < ' ' ? memchr(meanings, byte, sizeof meanings) : NULL;
         if (meaning)
             *to++ = '\\';
         *to++ = meaning ? (uint8_t)letters[meaning - meanings] : byte;
@@ -28,8 +29,9 @@ static uint8_t *put_escaped(uint8_t *to, struct mr_slice text)
     return to;
 }
 
-static int encode_escaped(const struct mr_writer *writer, const struct mr_batch *batch, size_t bytes,
-                          bool with_values, struct mr_buffer *to, struct mr_error *err)
+static int encode_escaped(const struct mr_writer *writer, const struct mr_batch *batch,
+                          size_t bytes, bool with_values, struct mr_buffer *to,
+                          struct mr_error *err)
 {
     if (mr_buffer_reserve(to, 2 * (bytes + batch->count), err) < 0)
         return -1;
@@ -47,7 +49,8 @@ static int encode_escaped(const struct mr_writer *writer, const struct mr_batch 
 }
 
 static int encode_text(const struct mr_writer *writer, const struct mr_batch *batch, size_t bytes,
-                       bool with_values, struct mr_buffer *to, size_t *culprit, struct mr_error *err)
+                       bool with_values, struct mr_buffer *to, size_t *culprit,
+                       struct mr_error *err)
 {
     if (writer->config->escaped && (with_values || !is_verbatim(writer)))
         return encode_escaped(writer, batch, bytes, with_values, to, err);
@@ -65,9 +68,10 @@ static int encode_text(const struct mr_writer *writer, const struct mr_batch *ba
            !(with_values && memchr(record->value.data, terminator, record->value.size)))
         record++;
     *culprit = (size_t)(record - batch->records);
-    return mr_fail(err, MR_ERR_DATA,
-                   "the record with the key %s holds a %s, which text cannot; use --escape or --to rec",
-                   mr_quote(record->key.data, record->key.size).text, terminator ? "newline" : "NUL");
+    return mr_fail(
+        err, MR_ERR_DATA,
+        "the record with the key %s holds a %s, which text cannot; use --escape or --to rec",
+        mr_quote(record->key.data, record->key.size).text, terminator ? "newline" : "NUL");
 }
 
 static int lines_encode(const struct mr_writer *writer, const struct mr_batch *batch, size_t bytes,
@@ -110,7 +114,8 @@ static int convert_rows(const struct mr_writer *writer, const struct mr_batch *b
                         struct mr_buffer *to, struct mr_error *err)
 {
     const struct mr_shape *source = writer->config->from;
-    bool from_table = source && (source->format == MR_FORMAT_CSV || source->format == MR_FORMAT_TSV);
+    bool from_table =
+        source && (source->format == MR_FORMAT_CSV || source->format == MR_FORMAT_TSV);
     const struct mr_dialect *from = from_table ? &source->table->dialect : NULL;
     struct mr_dialect into = {writer->config->shape.format == MR_FORMAT_CSV ? ',' : '\t',
                               .quoted = true};

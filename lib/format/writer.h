@@ -41,8 +41,8 @@ struct mr_writer_ops {
     /* The end of an encoded record. */
     const uint8_t *(*skip)(const struct mr_writer *writer, const uint8_t *record);
     /* Any thread. Appends a block as it is stored. `coder` is NULL if there is no codec. */
-    int (*seal)(const struct mr_writer *writer, const struct mr_block *block, struct mr_coder *coder,
-                struct mr_buffer *to, struct mr_error *err);
+    int (*seal)(const struct mr_writer *writer, const struct mr_block *block,
+                struct mr_coder *coder, struct mr_buffer *to, struct mr_error *err);
     /* Called when a partition, or all the records, have been written. */
     int (*end_part)(struct mr_writer *writer, struct mr_totals totals, struct mr_error *err);
     /* Appends what stands after the records. */

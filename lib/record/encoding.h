@@ -4,13 +4,16 @@
 #include "base/simd.h"
 #include "record/record.h"
 
-enum { MR_RECORD_SIZES_BYTES = 10 }; /* the most that the two lengths take */
+enum {
+    MR_RECORD_SIZES_BYTES = 10
+}; /* the most that the two lengths take */
 
 /* `to` needs slack. Returns the end. */
 static MR_ALWAYS_INLINE uint8_t *mr_record_put(uint8_t *to, struct mr_record record)
 {
     to = mr_copy_fast(mr_varint_put(to, record.key.size), record.key.data, record.key.size);
-    return mr_copy_short(mr_varint_put(to, record.value.size), record.value.data, record.value.size);
+    return mr_copy_short(mr_varint_put(to, record.value.size), record.value.data,
+                         record.value.size);
 }
 
 static MR_ALWAYS_INLINE const uint8_t *mr_sized_get(const uint8_t *at, const uint8_t *end,
