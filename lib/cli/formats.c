@@ -81,6 +81,7 @@ const struct mr_option mr_input_options[] = {
     MR_OPT(0, "part", parse_part, ARGS, input, "N", "read only part N of partitioned files"),
     MR_OPT_TEXT(0, "files0-from", ARGS, files0_from, "FILE",
                 "read the files that FILE names, each ended by a NUL", .flags = MR_OPTION_GNU),
+    MR_OPT_GROUP(NULL, mr_hadoop_input_options, ARGS, hadoop_input),
     MR_OPT_END,
 };
 
@@ -97,6 +98,7 @@ const struct mr_option mr_output_options[] = {
     MR_OPT(0, "to", parse_to, ARGS, output.shape, "FORMAT", "write this format"),
     MR_OPT(0, "compress-output", parse_codec, ARGS, output.codec, "CODEC",
            "compress the output: zstd, lz4, zlib, gzip or bzip2"),
+    MR_OPT_GROUP(NULL, mr_hadoop_output_options, ARGS, hadoop_output),
     MR_OPT_END,
 };
 
@@ -133,6 +135,12 @@ static int read_file_list(struct mr_format_args *args, struct mr_texts *paths, s
 int mr_formats_list_files(struct mr_format_args *args, struct mr_tool *tool, struct mr_error *err)
 {
     args->input.meter = tool->meter;
+    args->input.hadoop = mr_hadoop_input_resolve(&args->hadoop_input);
+    if (args->input.hadoop.lookup_count > 0) {
+        if (args->input.format && args->input.format != MR_FORMAT_MAPFILE)
+            return mr_fail(err, MR_ERR_USAGE, "--lookup needs a MapFile");
+        args->input.format = MR_FORMAT_MAPFILE;
+    }
     args->input.detected = &args->detected_input;
     if (args->listed_files)
         return 0;
@@ -203,6 +211,7 @@ void mr_formats_plan_output(struct mr_format_args *args, const struct mr_tool *t
     if (asked.fixed_bytes)
         output->shape.fixed_bytes = asked.fixed_bytes;
     output->from = unchanged ? shape : NULL;
+    output->hadoop = mr_hadoop_output_resolve(&args->hadoop_output);
     output->no_detect = args->input.no_detect;
     output->zero_terminated = args->input.zero_terminated;
     output->escaped = args->input.escaped;

@@ -1,6 +1,7 @@
 /* formats.h - the options that say what a tool reads and writes, and opening by them. */
 #pragma once
 
+#include "cli/hadoop.h"
 #include "cli/resources.h"
 #include "cli/tool.h"
 #include "format/input.h"
@@ -14,6 +15,8 @@ struct mr_format_args {
     const char *files0_from;
     struct mr_texts splits;
     const char *records;
+    struct mr_hadoop_input_args hadoop_input;
+    struct mr_hadoop_output_args hadoop_output;
 
     /* Set while opening. */
     enum mr_format default_output; /* a tool that writes one format by default starts with it */

@@ -4,7 +4,9 @@
 
 #include "base/units.h"
 #include "format/binary.h"
+#include "format/hadoop_text.h"
 #include "format/rec.h"
+#include "format/seq.h"
 #include "format/text.h"
 
 const struct mr_format_row mr_formats[MR_FORMAT_COUNT] = {
@@ -15,6 +17,10 @@ const struct mr_format_row mr_formats[MR_FORMAT_COUNT] = {
     [MR_FORMAT_FIXED] = {"fixed", &mr_fixed_reader, &mr_fixed_writer, false},
     [MR_FORMAT_REC] = {"rec", &mr_rec_reader, &mr_rec_writer, true},
     [MR_FORMAT_RAW] = {"raw", &mr_raw_reader, &mr_raw_writer, false},
+    [MR_FORMAT_SEQ] = {"seq", &mr_seq_reader, &mr_seq_writer, true},
+    [MR_FORMAT_MAPFILE] = {"mapfile", &mr_mapfile_reader, &mr_mapfile_writer, true},
+    [MR_FORMAT_HADOOP_TEXT] = {"hadoop-text", &mr_hadoop_text_reader, &mr_hadoop_text_writer,
+                               false},
 };
 
 int mr_format_parse(const char *text, enum mr_format *format, size_t *fixed_bytes,

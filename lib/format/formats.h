@@ -12,7 +12,7 @@ struct mr_format_row {
 };
 
 enum {
-    MR_FORMAT_COUNT = MR_FORMAT_MAPFILE + 1
+    MR_FORMAT_COUNT = MR_FORMAT_HADOOP_TEXT + 1
 };
 extern const struct mr_format_row mr_formats[MR_FORMAT_COUNT];
 

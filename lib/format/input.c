@@ -260,6 +260,8 @@ static void input_close(struct mr_source *source)
     mr_buffer_free(&handle->turn.bytes);
     mr_buffer_free(&handle->turn.scratch);
     mr_coder_free(handle->turn.coder);
+    if (handle->turn.state)
+        handle->turn.free_state(handle->turn.state);
     if (handle->probed_fd >= 0)
         close(handle->probed_fd);
     if (!handle->is_clone) {

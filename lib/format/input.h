@@ -6,6 +6,7 @@
 
 #include "base/meter.h"
 #include "format/descriptor.h"
+#include "format/hadoop.h"
 #include "record/source.h"
 
 /* What becomes of comment lines below the first row of data. */
@@ -33,6 +34,7 @@ struct mr_input_config {    /* zero selects the default */
     enum mr_late_comments late_comments;
     const char *const *column_names; /* that the user named: they imply a header, and find it */
     size_t column_name_count;
+    struct mr_hadoop_input hadoop;
 
     const struct mr_source *like; /* an open input that this one must match, as if it came before */
 

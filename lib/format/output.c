@@ -243,7 +243,9 @@ static int output_finish(struct mr_sink *sink, struct mr_error *err)
         return -1;
     struct mr_outfile *file = shared->file;
     shared->file = NULL;
-    return mr_outfile_commit(file, shared->config.durable, err);
+    if (mr_outfile_commit(file, shared->config.durable, err) < 0)
+        return -1;
+    return shared->writer.ops->commit ? shared->writer.ops->commit(&shared->writer, err) : 0;
 }
 
 int mr_output_next_part(struct mr_sink *output, struct mr_error *err)
@@ -295,7 +297,9 @@ static const struct mr_sink_ops output_ops = {output_write,  output_finish, outp
 static int start(struct shared *shared, struct mr_error *err)
 {
     struct mr_output_config *config = &shared->config;
-    if (!(shared->file = mr_outfile_open(config->path, config->temp, err)))
+    shared->file = shared->writer.ops->create ? shared->writer.ops->create(&shared->writer, err)
+                                              : mr_outfile_open(config->path, config->temp, err);
+    if (!shared->file)
         return -1;
     int fd = mr_outfile_fd(shared->file);
     if ((mr_formats[config->shape.format].binary || config->shape.format == MR_FORMAT_RAW) &&

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/meter.h"
+#include "format/hadoop.h"
 #include "os/temp.h"
 #include "record/shape.h"
 #include "record/sink.h"
@@ -23,6 +24,7 @@ struct mr_output_config {        /* zero selects the default */
     bool zero_terminated; /* -z */
     bool escaped;         /* write backslash escapes in kv */
     bool durable;         /* the path is also an input: reach the disk before replacing it */
+    struct mr_hadoop_output hadoop;
 
     unsigned threads;    /* how many handles there will be */
     size_t memory_bytes; /* for all handles together */

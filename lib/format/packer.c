@@ -119,7 +119,11 @@ static int write_oldest_job(struct mr_packer *packer, struct mr_error *err)
         *err = packer->failure;
     job->state = JOB_FREE;
     pthread_mutex_unlock(&packer->lock);
-    if (failed || write_bytes(packer, mr_buffer_slice(&job->stored), err) < 0)
+    struct mr_writer *writer = packer->writer;
+    if (failed ||
+        (writer->ops->place && writer->ops->place(writer, &job->block, job->stored.data,
+                                                  packer->totals.bytes, err) < 0) ||
+        write_bytes(packer, mr_buffer_slice(&job->stored), err) < 0)
         return -1;
     job->plain.size = job->block.records = 0;
     if (job->plain.capacity > 4 * packer->block_bytes) { /* a long record grew them */

@@ -50,7 +50,10 @@ static int open_file(struct mr_file *file, const struct mr_file *first, struct m
                   config->format != MR_FORMAT_RAW;
     struct mr_stream_config stream_config = {
         .detect = detect, .threads = config->threads, .memory_bytes = 2 * config->turn_bytes};
-    if (!(file->stream = mr_stream_open(piece->path, &stream_config, err)))
+    const struct mr_reader_ops *named =
+        mr_formats[piece->whole ? config->format : MR_FORMAT_UNSET].reader;
+    if (!(file->stream = (named && named->open_stream ? named->open_stream : mr_stream_open)(
+              piece->path, &stream_config, err)))
         return -1;
     struct mr_stream_info info = mr_stream_info(file->stream);
     file->name = info.name;

@@ -45,6 +45,8 @@ struct mr_turn {
     uint64_t start, end;    /* of a range that is read outside the lock */
     uint64_t block_records; /* that `block` should still hold */
     size_t tail;            /* where in `bytes` an unfinished record starts */
+    void *state;            /* a format's own, which outlasts the turn */
+    void (*free_state)(void *state);
 
     struct mr_record records[MR_BATCH_RECORDS];
     const uint8_t *starts[MR_BATCH_RECORDS]; /* of each in `bytes`, where its key is elsewhere */
@@ -67,6 +69,9 @@ struct mr_reader_ops {
 
     /* The rest may be NULL. */
 
+    /* In place of mr_stream_open, for a file that is said to be in this format. */
+    struct mr_stream *(*open_stream)(const char *path, const struct mr_stream_config *config,
+                                     struct mr_error *err);
     /* Sets turn->rest to whole records within turn->bytes, which come from `turn->offset`. */
     void (*probe)(struct mr_turn *turn);
     /* Moves file->offset to the first boundary that is `bytes` or more ahead, or `records` ahead.

@@ -128,5 +128,12 @@ static void rec_close(struct mr_writer *writer)
     free(writer->state);
 }
 
-const struct mr_writer_ops mr_rec_writer = {rec_encode,   rec_open,   rec_skip, rec_seal,
-                                            rec_end_part, rec_finish, rec_close};
+const struct mr_writer_ops mr_rec_writer = {
+    .encode = rec_encode,
+    .open = rec_open,
+    .skip = rec_skip,
+    .seal = rec_seal,
+    .end_part = rec_end_part,
+    .finish = rec_finish,
+    .close = rec_close,
+};

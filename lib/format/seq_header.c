@@ -257,15 +257,14 @@ static int put_compression(struct mr_buffer *to, enum mr_seq_compression compres
     return put_string(to, mr_slice_of_text(known->class_name), err);
 }
 
-/* Output should depend only on the input, so the marker is not random. It must not occur in the
- * records, though, and they may hold whole SequenceFiles of ours: the writer refuses those whose
- * header, and so whose marker, is the same. */
-static int put_marker(struct mr_buffer *to, struct mr_error *err)
+void mr_seq_header_set_marker(struct mr_seq_header *header, struct mr_slice records)
 {
-    uint8_t marker[MR_SEQ_MARKER_BYTES];
-    mr_store_be64(marker, mr_hash(to->data, to->size, 1));
-    mr_store_be64(marker + 8, mr_hash(to->data, to->size, 2));
-    return mr_buffer_append(to, marker, sizeof marker, err);
+    size_t size = header->stored.size - MR_SEQ_MARKER_BYTES;
+    uint8_t *marker = header->stored.data + size;
+    uint64_t seed = mr_hash(header->stored.data, size, 0);
+    mr_store_be64(marker, mr_hash(records.data, records.size, seed));
+    mr_store_be64(marker + 8, mr_hash(records.data, records.size, ~seed));
+    memcpy(header->sync + 4, marker, MR_SEQ_MARKER_BYTES);
 }
 
 struct mr_seq_header *mr_seq_header_new(const struct mr_hadoop_output *options, enum mr_codec codec,
@@ -280,7 +279,8 @@ struct mr_seq_header *mr_seq_header_new(const struct mr_hadoop_output *options, 
         put_class(to, options->key_class, model ? &model->key : NULL, &key_type, err) < 0 ||
         put_class(to, options->value_class, model ? &model->value : NULL, &value_type, err) < 0 ||
         put_compression(to, options->compression, codec, err) < 0 ||
-        put_metadata(to, options, model, err) < 0 || put_marker(to, err) < 0 ||
+        put_metadata(to, options, model, err) < 0 ||
+        mr_buffer_append(to, mr_no_bytes, MR_SEQ_MARKER_BYTES, err) < 0 ||
         interpret(header, MR_WRITABLES_TEXT, err) < 0) {
         mr_seq_header_free(header);
         return NULL;

@@ -39,6 +39,9 @@ struct mr_seq_header *mr_seq_header_read(struct mr_stream *stream, enum mr_writa
 /* For writing. What `options` leave unsaid comes from `model`, which may be NULL. */
 struct mr_seq_header *mr_seq_header_new(const struct mr_hadoop_output *options, enum mr_codec codec,
                                         const struct mr_seq_header *model, struct mr_error *err);
+/* Makes the marker a hash of the header and the first records. A random one would make equal runs
+ * differ, and a fixed one would be found in records that hold other SequenceFiles. */
+void mr_seq_header_set_marker(struct mr_seq_header *header, struct mr_slice records);
 void mr_seq_header_free(struct mr_seq_header *header); /* accepts NULL */
 
 /* Appends lines of tab-separated fields, for people. */

@@ -21,7 +21,7 @@ static const uint8_t *lay_out_block(const uint8_t *at, const uint8_t *end, int64
     for (int i = 0; at && i < BLOCK_PARTS; i++) {
         int64_t size = 0;
         at = mr_vint_get(at, end, &size);
-        if (*count < 0 || size < 0 || size > INT32_MAX) {
+        if (*count < 0 || *count > INT32_MAX || size < 0 || size > INT32_MAX) {
             *fault = "a block has an impossible length";
             return NULL;
         }
@@ -33,47 +33,48 @@ static const uint8_t *lay_out_block(const uint8_t *at, const uint8_t *end, int64
     return at;
 }
 
-/* Steps over records until one is cut short, is damaged or is a sync entry. */
-static const uint8_t *skip_records(const uint8_t *at, const uint8_t *end, const char **fault)
+/* Steps over a sync entry and the block, if any, that belongs to it. Returns as lay_out_block. */
+static const uint8_t *skip_sync(const struct mr_seq_header *header, const uint8_t *at,
+                                const uint8_t *end, int64_t *count, const char **fault)
 {
-    while (end - at >= 8) {
-        size_t size = mr_load_be32(at);
-        if (MR_UNLIKELY(size > MR_MAX_RECORD_BYTES || mr_load_be32(at + 4) > size)) {
-            *fault = size == SYNC_ESCAPE ? NULL : "a record has an impossible length";
-            break;
-        }
-        if (size > (size_t)(end - at) - 8)
-            break;
-        at += 8 + size;
+    struct mr_slice parts[BLOCK_PARTS];
+    *count = 0;
+    if (end - at < MR_SEQ_SYNC_BYTES)
+        return NULL;
+    if (memcmp(at, header->sync, MR_SEQ_SYNC_BYTES) != 0) {
+        *fault = "a sync marker is wrong";
+        return NULL;
     }
-    return at;
+    at += MR_SEQ_SYNC_BYTES;
+    return header->compression == MR_SEQ_BLOCK ? lay_out_block(at, end, count, parts, fault) : at;
 }
 
-ssize_t mr_seq_cut(const struct mr_seq_header *header, struct mr_slice bytes, size_t stop,
-                   bool *stopped, struct mr_error *err)
+ssize_t mr_seq_cut(const struct mr_seq_header *header, struct mr_slice bytes, uint64_t *rows,
+                   uint64_t row_limit, struct mr_error *err)
 {
     const uint8_t *at = bytes.data, *end = at + bytes.size;
     bool blocks = header->compression == MR_SEQ_BLOCK;
     const char *fault = NULL;
-    *stopped = false;
-    for (const uint8_t *next = at; next;) {
-        at = blocks ? next : skip_records(next, end, &fault);
-        if (fault || end - at < MR_SEQ_SYNC_BYTES || (!blocks && mr_load_be32(at) != SYNC_ESCAPE))
-            break;
-        if (memcmp(at, header->sync, MR_SEQ_SYNC_BYTES) != 0) {
-            fault = "a sync marker is wrong";
-            break;
+    uint64_t row = *rows;
+    while (end - at >= 8 && row < row_limit) {
+        size_t size = mr_load_be32(at);
+        if (MR_UNLIKELY(blocks || size == SYNC_ESCAPE)) {
+            int64_t count;
+            const uint8_t *next = skip_sync(header, at, end, &count, &fault);
+            if (!next)
+                break;
+            at = next;
+            row += (uint64_t)count;
+            continue;
         }
-        if ((size_t)(at - bytes.data) >= stop) {
-            *stopped = true;
+        if (MR_UNLIKELY(size > MR_MAX_RECORD_BYTES || mr_load_be32(at + 4) > size))
+            fault = "a record has an impossible length";
+        if (MR_UNLIKELY(fault || size > (size_t)(end - at) - 8))
             break;
-        }
-        int64_t count;
-        struct mr_slice parts[BLOCK_PARTS];
-        next = at + MR_SEQ_SYNC_BYTES;
-        if (blocks)
-            next = lay_out_block(next, end, &count, parts, &fault);
+        at += 8 + size;
+        row++;
     }
+    *rows = row;
     return fault && at == bytes.data ? damaged(fault, err) : at - bytes.data;
 }
 

@@ -7,10 +7,10 @@
 #include "format/seq_header.h"
 #include "record/record.h"
 
-/* How many of the bytes are whole entries, stopping before the first sync entry that starts at
- * `stop` or later, which sets `*stopped`. A fault ends them too, and fails if it comes first. */
+/* How many of the bytes are whole entries. Adds their records to `*rows`, and stops once that has
+ * reached `row_limit`. A fault ends them too, and fails if it comes first. */
 MR_MUST_CHECK ssize_t mr_seq_cut(const struct mr_seq_header *header, struct mr_slice bytes,
-                                 size_t stop, bool *stopped, struct mr_error *err);
+                                 uint64_t *rows, uint64_t row_limit, struct mr_error *err);
 
 /* A zeroed struct is ready to start. It serves one thread. */
 struct mr_seq_parser {

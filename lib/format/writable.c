@@ -180,7 +180,7 @@ static double real_of_bits(enum mr_writable type, int64_t bits)
                                      : (union real){.bits = bits}.wide;
 }
 
-static uint8_t *put_hex(uint8_t *to, struct mr_slice bytes)
+uint8_t *mr_java_put_hex(uint8_t *to, struct mr_slice bytes)
 {
     static const uint8_t digits[] = "0123456789abcdef";
     for (size_t i = 0; i < bytes.size; i++) {
@@ -205,7 +205,7 @@ bool mr_writable_show(enum mr_writable type, struct mr_slice *bytes, uint8_t *ro
         *bytes = mr_slice_from(*bytes, 4);
         if (type == MR_WRITABLE_BARE_BYTES)
             return true;
-        end = put_hex(room, *bytes);
+        end = mr_java_put_hex(room, *bytes);
     } else if (type == MR_WRITABLE_NULL) {
         if (bytes->size > 0)
             return false;
@@ -287,7 +287,8 @@ uint8_t *mr_writable_store(enum mr_writable type, struct mr_slice text, uint8_t 
     if (!end)
         mr_error_set(err, MR_ERR_DATA, "%s cannot be stored as %s%s",
                      mr_quote(text.data, text.size).text, simple_name(type),
-                     type == MR_WRITABLE_BYTES ? "; give hex digits, or name the class bare-bytes" : "");
+                     type == MR_WRITABLE_BYTES ? "; give hex digits, or name the class bare-bytes"
+                                               : "");
     return end;
 }
 

@@ -26,7 +26,7 @@ enum mr_writable mr_writable_of_class(const char *class_name);
 /* The full name of a standard class given as "int" or "IntWritable", in any case; else `name`. */
 const char *mr_writable_full_name(const char *name);
 
-/* Enough room for what `size` bytes become, in either direction. */
+/* Enough room for the text of `size` stored bytes. Storing adds at most MR_VINT_MAX_BYTES. */
 static inline size_t mr_writable_room(enum mr_writable type, size_t size)
 {
     return (type == MR_WRITABLE_BYTES ? 3 * size : size) + 32;
@@ -52,6 +52,8 @@ uint8_t *mr_java_put_long(uint8_t *to, int64_t value);
 uint8_t *mr_java_put_double(uint8_t *to, double value);
 bool mr_java_parse_long(struct mr_slice text, int64_t *value);
 bool mr_java_parse_double(struct mr_slice text, double *value);
+/* As a BytesWritable prints itself. Needs three bytes for each. */
+uint8_t *mr_java_put_hex(uint8_t *to, struct mr_slice bytes);
 
 /* Hadoop's vint: a value from -112 to 127, or a byte that gives the sign and how many follow. */
 enum {

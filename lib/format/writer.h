@@ -7,6 +7,7 @@
 #pragma once
 
 #include "format/output.h"
+#include "os/outfile.h"
 
 struct mr_writer {
     const struct mr_output_config *config;
@@ -36,6 +37,8 @@ struct mr_writer_ops {
 
     /* The rest may be NULL. */
 
+    /* For a format that is not one file: opens the one for the records, before `open`. */
+    struct mr_outfile *(*create)(struct mr_writer *writer, struct mr_error *err);
     /* Sets up the writer, and appends what stands before the records. */
     int (*open)(struct mr_writer *writer, struct mr_buffer *to, struct mr_error *err);
     /* The end of an encoded record. */
@@ -43,10 +46,15 @@ struct mr_writer_ops {
     /* Any thread. Appends a block as it is stored. `coder` is NULL if there is no codec. */
     int (*seal)(const struct mr_writer *writer, const struct mr_block *block,
                 struct mr_coder *coder, struct mr_buffer *to, struct mr_error *err);
+    /* In order, just before a sealed block is written at `offset`. May fill in parts of it. */
+    int (*place)(struct mr_writer *writer, const struct mr_block *block, uint8_t *sealed,
+                 uint64_t offset, struct mr_error *err);
     /* Called when a partition, or all the records, have been written. */
     int (*end_part)(struct mr_writer *writer, struct mr_totals totals, struct mr_error *err);
     /* Appends what stands after the records. */
     int (*finish)(struct mr_writer *writer, struct mr_totals totals, struct mr_buffer *to,
                   struct mr_error *err);
+    /* Goes with `create`, once that file is committed. */
+    int (*commit)(struct mr_writer *writer, struct mr_error *err);
     void (*close)(struct mr_writer *writer); /* if NULL, `state` is freed */
 };

@@ -17,6 +17,7 @@ enum mr_format {
     MR_FORMAT_RAW,
     MR_FORMAT_SEQ,
     MR_FORMAT_MAPFILE,
+    MR_FORMAT_HADOOP_TEXT,
 };
 
 struct mr_seq_header;

@@ -129,7 +129,7 @@ static void translate_compression(struct mr_translation *t, bool is_text)
         return;
     else
         mr_translation_add(t, "--output-option=--seq-compression=%s", type);
-    mr_translation_add(t, "--output-option=--compress=%s", mr_codec_name(codec->codec));
+    mr_translation_add(t, "--output-option=--compress-output=%s", mr_codec_name(codec->codec));
 }
 
 void mr_translate_output(struct mr_translation *t)
