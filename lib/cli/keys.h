@@ -11,8 +11,13 @@
 struct mr_key_args {
     struct mr_keyspec spec; /* complete after mr_keys_prepare */
     struct mr_texts keys;
-    struct mr_texts column_names;
     const char *plugin;
+
+    /* Private. */
+    struct mr_texts column_names;
+    struct mr_key_coder *coder;
+    char **copies;
+    size_t copy_count;
 };
 
 /* Both fill in the same struct mr_key_args. */

@@ -56,6 +56,10 @@ struct mr_order *mr_order_parse(const char *text, const struct mr_keyspec *spec,
                                 enum mr_order_use use, struct mr_error *err);
 void mr_order_free(struct mr_order *order); /* accepts NULL */
 
+/* Makes a random order that was given no source shuffle as `model` does. */
+MR_MUST_CHECK int mr_order_share_seed(struct mr_order *order, const struct mr_order *model,
+                                      struct mr_error *err);
+
 /* Whether whatever is sorted by `order` is also sorted by `prefix`. */
 bool mr_order_is_prefix(const struct mr_order *prefix, const struct mr_order *order);
 /* Whether records that tie in `group` must tie in `partition`, which then divides no group. */
@@ -69,3 +73,15 @@ MR_MUST_CHECK int mr_order_key_text(const struct mr_order *order, struct mr_slic
 
 /* The column that a value of -k names, as in price:nr; empty if it gives positions. */
 struct mr_slice mr_key_column_name(const char *key);
+/* Rewrites sort(1)'s old +POS, with -POS if that is not NULL, as a value of -k. Returns how many of
+ * the two it has used: 0 if the first is no position. */
+MR_MUST_CHECK int mr_key_from_old_form(const char *plus, const char *minus, struct mr_buffer *key,
+                                       struct mr_error *err);
+
+struct mr_modifier_text {
+    char text[sizeof MR_MODIFIER_LETTERS];
+};
+struct mr_modifier_text mr_modifier_text(unsigned modifiers);
+
+/* Whether the locale that the environment names exists. If not, `locale` has no effect. */
+bool mr_locale_is_installed(void);
