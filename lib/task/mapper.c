@@ -147,7 +147,6 @@ static int join_values_to_keys(struct mapper *m, const struct mr_batch *batch,
     return 0;
 }
 
-/* The lines of a batch lie in memory as they do in their file, so only the first is looked up. */
 static int key_by_offsets(struct mapper *m, const struct mr_batch *batch, struct mr_record *records,
                           struct mr_error *err)
 {
@@ -156,12 +155,11 @@ static int key_by_offsets(struct mapper *m, const struct mr_batch *batch, struct
     };
     if (mr_buffer_reserve(&m->text, batch->count * OFFSET_DIGITS, err) < 0)
         return -1;
-    uint64_t first = batch->origin->ops->locate(batch->origin, 0).offset;
     uint8_t *at = m->text.data;
     for (size_t i = 0; i < batch->count; i++) {
         struct mr_slice line = batch->records[i].key;
         const uint8_t *start = at;
-        at = mr_put_decimal(at, first + (uint64_t)(line.data - batch->records[0].key.data));
+        at = mr_put_decimal(at, batch->origin->ops->offset(batch->origin, i));
         records[i] = (struct mr_record){{start, (size_t)(at - start)}, line};
     }
     return 0;
