@@ -9,7 +9,7 @@ ALL_CFLAGS = -std=gnu11 -pthread -D_GNU_SOURCE -DMR_VERSION='"$(VERSION)"' -Ilib
 	-ffunction-sections -fdata-sections $(CPPFLAGS) $(CFLAGS)
 ALL_LDFLAGS = -pthread -Wl,--gc-sections -Wl,--as-needed $(CFLAGS) $(LDFLAGS)
 # The compression libraries are loaded when first used, so that they cost nothing at start-up.
-LIBS := -lpcre2-8 -lexpat -lm -ldl
+LIBS := -lpcre2-8 -lexpat -lmd -lm -ldl
 
 LIB_SOURCES := $(wildcard lib/*/*.c)
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(B)/obj/%.o)
