@@ -1,0 +1,195 @@
+#include "job/files.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "os/io.h"
+
+#define COPY_BYTES (256 * MR_KIB)
+
+struct mr_path mr_path(const char *format, ...)
+{
+    struct mr_path path;
+    va_list args;
+    va_start(args, format);
+    (void)vsnprintf(path.text, sizeof path.text, format, args);
+    va_end(args);
+    return path;
+}
+
+bool mr_file_exists(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0;
+}
+
+bool mr_path_is_within(const char *path, const char *directory)
+{
+    size_t size = strlen(directory);
+    return strncmp(path, directory, size) == 0 && (path[size] == '/' || path[size] == '\0');
+}
+
+static int read_rest(int fd, const char *path, uint64_t offset, struct mr_buffer *text,
+                     struct mr_error *err)
+{
+    for (text->size = 0;;) {
+        if (mr_buffer_reserve(text, 4 * MR_KIB, err) < 0)
+            return -1;
+        size_t room = text->capacity - text->size;
+        ssize_t got =
+            mr_pread_full(fd, text->data + text->size, room, offset + text->size, path, err);
+        if (got < 0)
+            return -1;
+        text->size += (size_t)got;
+        text->data[text->size] = '\0';
+        if ((size_t)got < room)
+            return 0;
+    }
+}
+
+int mr_file_load(const char *path, uint64_t offset, struct mr_buffer *text, struct mr_error *err)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return mr_fail_errno(err, "%s", path);
+    int result = read_rest(fd, path, offset, text, err);
+    close(fd);
+    return result;
+}
+
+const char *mr_file_tail(const char *path, size_t limit_bytes, struct mr_buffer *text)
+{
+    struct stat status;
+    struct mr_error ignored;
+    if (stat(path, &status) < 0)
+        return "";
+    uint64_t offset = mr_max((size_t)status.st_size, limit_bytes) - limit_bytes;
+    if (mr_file_load(path, offset, text, &ignored) < 0)
+        return "";
+    for (size_t i = 0; i < text->size; i++)
+        if (text->data[i] == '\0')
+            text->data[i] = '?';
+    const char *tail = (const char *)text->data, *newline = strchr(tail, '\n');
+    return offset > 0 && newline && newline[1] ? newline + 1 : tail;
+}
+
+int mr_file_create(const char *path, int flags, struct mr_error *err)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666);
+    return fd < 0 ? mr_fail_errno(err, "%s", path) : fd;
+}
+
+static int close_written(int fd, int result, const char *path, struct mr_error *err)
+{
+    if (close(fd) < 0 && result == 0)
+        return mr_fail_errno(err, "%s: cannot write", path);
+    return result;
+}
+
+int mr_file_save(const char *path, int flags, struct mr_slice text, struct mr_error *err)
+{
+    int fd = mr_file_create(path, flags, err);
+    if (fd < 0)
+        return -1;
+    return close_written(fd, mr_write_all(fd, text.data, text.size, path, err), path, err);
+}
+
+int mr_file_close(FILE *file, const char *path, struct mr_error *err)
+{
+    bool failed = ferror(file);
+    return fclose(file) != 0 || failed ? mr_fail_errno(err, "%s: cannot write", path) : 0;
+}
+
+int mr_file_send(const char *path, int fd, const char *name, struct mr_error *err)
+{
+    int from = open(path, O_RDONLY | O_CLOEXEC);
+    if (from < 0)
+        return mr_fail_errno(err, "%s", path);
+    uint8_t *block = mr_alloc(1, COPY_BYTES, err);
+    ssize_t got = -1;
+    while (block && (got = mr_read_some(from, block, COPY_BYTES, path, err)) > 0)
+        if (mr_write_all(fd, block, (size_t)got, name, err) < 0)
+            break;
+    free(block);
+    close(from);
+    return got == 0 ? 0 : -1;
+}
+
+int mr_directory_make(const char *path, struct mr_error *err)
+{
+    if (mkdir(path, 0777) < 0 && errno != EEXIST)
+        return mr_fail_errno(err, "cannot make %s", path);
+    return 0;
+}
+
+static int is_child(const struct dirent *entry)
+{
+    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+}
+
+static int by_name(const struct dirent **a, const struct dirent **b)
+{
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+int mr_directory_visit(const char *path, mr_entry_visitor *visit, void *context,
+                       struct mr_error *err)
+{
+    struct dirent **entries;
+    int count = scandir(path, &entries, is_child, by_name);
+    if (count < 0)
+        return mr_fail_errno(err, "%s", path);
+    int result = 0;
+    for (int i = 0; i < count; i++) {
+        if (result == 0)
+            result = visit(context, path, entries[i]->d_name, err);
+        free(entries[i]);
+    }
+    free(entries);
+    return result;
+}
+
+struct copy {
+    const char *to;
+    bool may_link;
+};
+
+static int copy_entry(void *context, const char *directory, const char *name, struct mr_error *err)
+{
+    const struct copy *copy = context;
+    return mr_tree_copy(mr_path("%s/%s", directory, name).text,
+                        mr_path("%s/%s", copy->to, name).text, copy->may_link, err);
+}
+
+int mr_tree_copy(const char *from, const char *to, bool may_link, struct mr_error *err)
+{
+    struct stat status;
+    if (stat(from, &status) < 0)
+        return mr_fail_errno(err, "%s", from);
+    if (S_ISDIR(status.st_mode)) {
+        if (mr_directory_make(to, err) < 0)
+            return -1;
+        return mr_directory_visit(from, copy_entry, &(struct copy){to, may_link}, err);
+    }
+    if (may_link && linkat(AT_FDCWD, from, AT_FDCWD, to, AT_SYMLINK_FOLLOW) == 0)
+        return 0;
+    int fd = mr_file_create(to, O_EXCL, err);
+    return fd < 0 ? -1 : close_written(fd, mr_file_send(from, fd, to, err), to, err);
+}
+
+bool mr_next_fields(char **cursor, char **fields, size_t count)
+{
+    char *at = *cursor, *end = strchr(at, '\n');
+    if (!end)
+        return false;
+    *end = '\0';
+    *cursor = end + 1;
+    for (size_t i = 0; i < count; i++)
+        fields[i] = at ? strsep(&at, "\t") : end;
+    return true;
+}
