@@ -74,8 +74,12 @@ const char *mr_file_tail(const char *path, size_t limit_bytes, struct mr_buffer 
     for (size_t i = 0; i < text->size; i++)
         if (text->data[i] == '\0')
             text->data[i] = '?';
-    const char *tail = (const char *)text->data, *newline = strchr(tail, '\n');
-    return offset > 0 && newline && newline[1] ? newline + 1 : tail;
+    char *tail = (char *)text->data, *newline = strchr(tail, '\n');
+    if (offset > 0 && newline && newline[1]) {
+        text->size = strlen(newline + 1);
+        memmove(tail, newline + 1, text->size + 1);
+    }
+    return tail;
 }
 
 int mr_file_create(const char *path, int flags, struct mr_error *err)

@@ -73,6 +73,7 @@ static const struct setting job_settings[] = {
     SETTING(mr_job, speculate),
     SETTING(mr_job, progress),
     SETTING(mr_job, parts),
+    SETTING(mr_job, slots),
     SETTING(mr_job, memory_bytes),
     SETTING(mr_job, cpus),
     SETTING(mr_job, task_memory_bytes),
@@ -197,6 +198,11 @@ struct mr_path mr_attempt_path(const char *directory, struct mr_task_id id, cons
 struct mr_path mr_log_path(const char *directory, struct mr_task_id id, const char *label)
 {
     return mr_path("%s/_logs/%s.%s.log", directory, mr_task_name(id).text, label);
+}
+
+struct mr_path mr_skipping_path(const char *directory, struct mr_task_id id)
+{
+    return mr_path("%s/_logs/skipped/%s", directory, mr_task_name(id).text);
 }
 
 static int open_lock(const char *directory)

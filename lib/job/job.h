@@ -56,7 +56,7 @@ struct mr_job {
     const char *name, *id, *caller_directory, *tool_directory;
     const char *output; /* empty for standard output */
     const char *suffix, *launcher, *debug_script;
-    uint64_t force, lazy, temporary, isolate, speculate, progress, parts;
+    uint64_t force, lazy, temporary, isolate, speculate, progress, parts, slots;
     uint64_t memory_bytes, cpus; /* 0 leaves them to the node */
     uint64_t task_memory_bytes, timeout_ms, skip_records;
     uint64_t niceness; /* plus 20 */
@@ -76,6 +76,8 @@ struct mr_path mr_job_done_path(const struct mr_job *job, struct mr_task_id id, 
 /* An attempt's label is its number, or a word for one that is never committed. */
 struct mr_path mr_attempt_path(const char *directory, struct mr_task_id id, const char *label);
 struct mr_path mr_log_path(const char *directory, struct mr_task_id id, const char *label);
+/* Where the records that a task has skipped are saved. */
+struct mr_path mr_skipping_path(const char *directory, struct mr_task_id id);
 
 /* Marks the job as running, until this process ends, unless mr-run has done so. */
 void mr_job_hold(const struct mr_job *job);

@@ -15,11 +15,6 @@ struct search {
     uint64_t next_good; /* the record after the last bad one */
 };
 
-struct mr_path mr_skipping_path(const char *directory, struct mr_task_id id)
-{
-    return mr_path("%s/_logs/skipped/%s", directory, mr_task_name(id).text);
-}
-
 static int keep_output(const struct search *search, const struct mr_launch *launch,
                        struct mr_error *err)
 {

@@ -13,5 +13,3 @@ struct mr_skipping { /* lists as mr-map's --records takes them */
 MR_MUST_CHECK int mr_skipping_search(const struct mr_job *job, const struct mr_task *task,
                                      struct mr_skipping *found, struct mr_error *err);
 void mr_skipping_free(struct mr_skipping *found);
-
-struct mr_path mr_skipping_path(const char *directory, struct mr_task_id id);

@@ -101,12 +101,10 @@ static int run_debug_script(const struct supervisor *boss, const struct runner *
     struct mr_path log = mr_log_path(job->directory, boss->task->id, runner->label);
     struct mr_path report = mr_path("%s/report", runner->launch.directory.text);
     struct mr_path work = mr_path("%s/work", runner->launch.directory.text);
-    struct mr_path script = mr_path("exec >\"$1.debug\" 2>&1; (%s \"$@\"); exec >>\"$1\"; "
-                                    "cat \"$1.debug\"; rm \"$1.debug\"",
-                                    job->debug_script);
+    static const char script[] = "said=$(eval \"$0\" '\"$@\"' 2>&1); printf '%s\\n' \"$said\" >>\"$1\"";
     struct mr_path id = mr_path("MRKIT_TASK_ID=%s", mr_task_name(boss->task->id).text);
     struct mr_child_config config = {
-        .argv = (const char *[]){"sh", "-c", script.text, "debug", log.text, report.text, NULL},
+        .argv = (const char *[]){"sh", "-c", script, job->debug_script, log.text, report.text, NULL},
         .settings = (const char *[]){id.text, "MRKIT_REPORT="},
         .setting_count = 2,
         .directory = mr_file_exists(work.text) ? work.text : job->caller_directory,

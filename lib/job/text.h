@@ -1,0 +1,11 @@
+/* text.h - print users' bytes so that they stay text. What is not UTF-8 becomes U+FFFD. */
+#pragma once
+
+#include <stdio.h>
+
+/* For a terminal: control characters other than tab and newline are shown as escapes. */
+void mr_print_plain(FILE *to, const char *text);
+/* As a string, with its quotes. */
+void mr_print_json(FILE *to, const char *text);
+/* As content or as the value of a quoted attribute. */
+void mr_print_html(FILE *to, const char *text);
