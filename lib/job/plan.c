@@ -155,7 +155,7 @@ static int plan_step(struct planner *planner, size_t index, struct mr_error *err
         .peers = peers,
         .maps = planner->counts[MR_STAGE_MAP],
         .memory_bytes = job->memory_bytes / sharers,
-        .threads = job->cpus / sharers,
+        .threads = job->cpus ? mr_max(job->cpus / sharers, 1) : 0,
     };
     if (mr_fingerprint_step(job, step, &task.fingerprint, err) < 0)
         return -1;
