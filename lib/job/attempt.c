@@ -218,8 +218,8 @@ int mr_attempt_run(const struct mr_job *job, const struct mr_task *task,
     attempt.directory = mr_attempt_path(job->directory, task->id, config->label);
     attempt.report = mr_path("%s/report", attempt.directory.text);
     if (!config->show_log)
-        attempt.log_fd =
-            mr_file_create(mr_log_path(job->directory, task->id, config->label).text, O_APPEND, err);
+        attempt.log_fd = mr_file_create(mr_log_path(job->directory, task->id, config->label).text,
+                                        O_APPEND, err);
     if (attempt.log_fd < 0)
         return -1;
 

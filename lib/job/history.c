@@ -296,8 +296,9 @@ double mr_history_fraction(const struct mr_history *history, enum mr_stage stage
         const struct mr_past_attempt *attempt = &history->attempts[i];
         if (attempt->task.stage == stage && attempt->state == MR_STATE_RUNNING &&
             !attempt->speculative)
-            done += 0.9 * mr_report_fraction(
-                              mr_attempt_path(history->directory, attempt->task, attempt->label).text);
+            done +=
+                0.9 * mr_report_fraction(
+                          mr_attempt_path(history->directory, attempt->task, attempt->label).text);
     }
     return past->count ? done / (double)past->count : 0;
 }

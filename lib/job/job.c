@@ -51,9 +51,9 @@ struct setting {
     size_t offset;
     bool is_number;
 };
-#define SETTING(type, member)                                                              \
-    {                                                                                      \
-        #member, offsetof(struct type, member),                                            \
+#define SETTING(type, member)                                                        \
+    {                                                                                \
+#member, offsetof(struct type, member),                                            \
             _Generic(((struct type *)NULL)->member, uint64_t : true, const char * : false) \
     }
 
@@ -84,11 +84,16 @@ static const struct setting job_settings[] = {
 };
 
 static const struct setting step_settings[] = {
-    SETTING(mr_step, command),           SETTING(mr_step, save_command),
-    SETTING(mr_step, splits),            SETTING(mr_step, tasks),
-    SETTING(mr_step, small_tools),       SETTING(mr_step, large_tools),
-    SETTING(mr_step, user_code),         SETTING(mr_step, attempts),
-    SETTING(mr_step, tolerated_percent), {0},
+    SETTING(mr_step, command),
+    SETTING(mr_step, save_command),
+    SETTING(mr_step, splits),
+    SETTING(mr_step, tasks),
+    SETTING(mr_step, small_tools),
+    SETTING(mr_step, large_tools),
+    SETTING(mr_step, user_code),
+    SETTING(mr_step, attempts),
+    SETTING(mr_step, tolerated_percent),
+    {0},
 };
 
 static const char *next_entry(const char *entry)

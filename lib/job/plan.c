@@ -43,7 +43,8 @@ static int count_tasks(struct planner *planner, struct mr_error *err)
             return -1;
         planner->counts[step->stage] += step_tasks(planner, i);
         if (planner->counts[step->stage] > MR_MAX_STAGE_TASKS)
-            return mr_fail(err, MR_ERR_USAGE, "the job has more than %d %s tasks; use larger splits",
+            return mr_fail(err, MR_ERR_USAGE,
+                           "the job has more than %d %s tasks; use larger splits",
                            MR_MAX_STAGE_TASKS, mr_stage_names[step->stage]);
         if (!*job->launcher)
             planner->slots =
@@ -128,8 +129,9 @@ static int plan_task(struct planner *planner, struct mr_task task, struct mr_err
     mr_fingerprint_number(task.fingerprint, &planner->stage_hash);
 
     /* Records that were skipped stay so only while the job allows it. */
-    bool keep = can_keep(planner, &task) &&
-                (job->skip_records || !mr_file_exists(mr_skipping_path(job->directory, task.id).text));
+    bool keep =
+        can_keep(planner, &task) &&
+        (job->skip_records || !mr_file_exists(mr_skipping_path(job->directory, task.id).text));
     planner->stage_kept &= keep;
     mr_events_add(&planner->events, "task", "iss", task.id, keep ? "reused" : "new", label.text);
     if (!keep && discard(job, task.id, err) < 0)
@@ -173,12 +175,11 @@ static int plan_step(struct planner *planner, size_t index, struct mr_error *err
 static void print_rules(FILE *to, const struct planner *planner)
 {
     const char *last = mr_stage_names[planner->job->steps[planner->job->step_count - 1].stage];
-    fprintf(to,
-            "# Written by mr-run. 'bin/mr-task show .' prints the tasks as pipelines.\n"
-            "MAKEFLAGS += --no-builtin-rules\n"
-            ".SILENT:\n"
-            ".PHONY: all tasks\n\n"
-            "all: tasks\n\tbin/mr-task --no-progress publish .\n");
+    fprintf(to, "# Written by mr-run. 'bin/mr-task show .' prints the tasks as pipelines.\n"
+                "MAKEFLAGS += --no-builtin-rules\n"
+                ".SILENT:\n"
+                ".PHONY: all tasks\n\n"
+                "all: tasks\n\tbin/mr-task --no-progress publish .\n");
     const char *before = NULL;
     for (struct mr_task_id id = {0}; id.stage < MR_STAGE_COUNT; id.stage++) {
         const char *name = mr_stage_names[id.stage];

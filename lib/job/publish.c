@@ -53,9 +53,10 @@ static int check_entry(void *context, const char *directory, const char *name, s
     (void)context;
     if (is_part_name(name) || strcmp(name, "_SUCCESS") == 0 || strcmp(name, "_logs") == 0)
         return 0;
-    return mr_fail(err, MR_ERR_USAGE,
-                   "--force will not replace %s: it holds %s, which is not a part of a job's output",
-                   directory, mr_quote(name, strlen(name)).text);
+    return mr_fail(
+        err, MR_ERR_USAGE,
+        "--force will not replace %s: it holds %s, which is not a part of a job's output",
+        directory, mr_quote(name, strlen(name)).text);
 }
 
 int mr_output_check(const char *path, bool force, struct mr_error *err)
@@ -191,7 +192,8 @@ int mr_publish(const struct mr_job *job, struct mr_error *err)
     if (result == 0 && *job->output)
         result = make_output(job, &history, err);
     else if (result == 0)
-        result = send_parts(job, &history, err) < 0 ? -1 : record_state(job, MR_STATE_SUCCEEDED, err);
+        result =
+            send_parts(job, &history, err) < 0 ? -1 : record_state(job, MR_STATE_SUCCEEDED, err);
     if (result == 0)
         mr_explain_losses(stderr, &history, *job->output ? job->output : job->directory);
     mr_history_free(&history);

@@ -49,9 +49,9 @@ static int take_line(struct mr_report *report, char *const *fields, struct mr_er
         report->verdict = fields[1];
         report->message = fields[2];
     } else if (strcmp(fields[0], "error") == 0 &&
-               (!*report->error || (strcmp(report->error_kind, "damage") == 0 &&
-                                    (strcmp(fields[2], "damage") != 0 ||
-                                     strcmp(fields[1], "mr-map") == 0)))) {
+               (!*report->error ||
+                (strcmp(report->error_kind, "damage") == 0 &&
+                 (strcmp(fields[2], "damage") != 0 || strcmp(fields[1], "mr-map") == 0)))) {
         /* A tool that fails leaves a cut stream, which the next may be quicker to report. */
         report->error_tool = fields[1];
         report->error_kind = fields[2];

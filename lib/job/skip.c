@@ -43,7 +43,8 @@ static int probe(struct search *search, const char *records, bool save_input, st
     if (succeeded && save_input && records)
         result = keep_output(search, &launch, err);
     else if (succeeded && save_input)
-        search->records = (uint64_t)mr_counters_find(&launch.report.counters, NULL, "input_records");
+        search->records =
+            (uint64_t)mr_counters_find(&launch.report.counters, NULL, "input_records");
     mr_launch_close(&launch);
     (void)unlink(mr_log_path(search->job->directory, search->task->id, label).text);
     if (mr_watch_stopping())
@@ -59,8 +60,9 @@ static int survives(struct search *search, uint64_t first, uint64_t last, struct
 static int note_bad(struct search *search, uint64_t record, struct mr_error *err)
 {
     struct mr_skipping *found = search->found;
-    if (record > search->next_good && mr_buffer_printf(&found->good, err, "%" PRIu64 "-%" PRIu64 ",",
-                                                       search->next_good, record - 1) < 0)
+    if (record > search->next_good &&
+        mr_buffer_printf(&found->good, err, "%" PRIu64 "-%" PRIu64 ",", search->next_good,
+                         record - 1) < 0)
         return -1;
     search->next_good = record + 1;
     return mr_buffer_printf(&found->bad, err, "%s%" PRIu64, found->bad_count++ ? "," : "", record);

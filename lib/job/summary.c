@@ -39,8 +39,8 @@ struct adder { /* keeps its first error */
 static void add(struct adder *adder, const char *group, const char *name, int64_t value)
 {
     if (adder->result == 0)
-        adder->result =
-            mr_counters_add(adder->counters, (struct mr_counter){"", group, name, value}, adder->err);
+        adder->result = mr_counters_add(adder->counters,
+                                        (struct mr_counter){"", group, name, value}, adder->err);
 }
 
 static int64_t total_of(const struct mr_history *history, const struct standard_counter *standard)
@@ -79,8 +79,9 @@ static void add_attempt_counts(struct adder *adder, const struct mr_history *his
 
 static void add_standard(struct adder *adder, const struct mr_history *history)
 {
-    add_attempt_counts(adder, history, MR_STAGE_MAP,
-                       (const char *[]){"Launched map tasks", "Failed map tasks", "Killed map tasks"});
+    add_attempt_counts(
+        adder, history, MR_STAGE_MAP,
+        (const char *[]){"Launched map tasks", "Failed map tasks", "Killed map tasks"});
     add_attempt_counts(
         adder, history, MR_STAGE_REDUCE,
         (const char *[]){"Launched reduce tasks", "Failed reduce tasks", "Killed reduce tasks"});

@@ -119,7 +119,8 @@ static void print_skew(FILE *to, const struct mr_summary *summary)
                 part == skew->largest_part ? "largest" : "reduce", x, 102 - height, pitch * 0.85,
                 height, part, records > 0 ? records : 0);
         if (part % (parts / 25 + 1) == 0)
-            fprintf(to, "<text x=%.1f y=117 text-anchor=middle>%zu</text>\n", x + pitch * 0.425, part);
+            fprintf(to, "<text x=%.1f y=117 text-anchor=middle>%zu</text>\n", x + pitch * 0.425,
+                    part);
     }
     double y = 102 - skew->mean * scale;
     fprintf(to,
@@ -154,11 +155,11 @@ static void print_attempt(FILE *to, const struct mr_history *history,
     const char *log = mr_file_tail(path.text, MR_LOG_TAIL_BYTES, &text);
     if (*log || *attempt->status || attempt->state != MR_STATE_SUCCEEDED) {
         fprintf(to, "<details%s><summary>", open ? " open" : "");
-        mr_print_html(to, mr_path("Attempt %s: %s%s%s%s%s", attempt->label,
-                                  mr_state_names[attempt->state], *attempt->host ? " on " : "",
-                                  attempt->host, *attempt->status ? ", saying: " : "",
-                                  attempt->status)
-                              .text);
+        mr_print_html(to,
+                      mr_path("Attempt %s: %s%s%s%s%s", attempt->label,
+                              mr_state_names[attempt->state], *attempt->host ? " on " : "",
+                              attempt->host, *attempt->status ? ", saying: " : "", attempt->status)
+                          .text);
         fputs("</summary>", to);
         mr_print_html(to, attempt->message);
         fputs("<pre>", to);
@@ -172,14 +173,16 @@ static void print_task(FILE *to, const struct mr_history *history, struct mr_tas
 {
     const struct mr_past_task *task = &history->stages[id.stage].tasks[id.index];
     fprintf(to, "<tr id=%s><td>%s<td>", mr_task_name(id).text, mr_task_name(id).text);
-    print_tag(to, mr_state_names[task->state], task->reused ? "reused" : mr_state_names[task->state]);
+    print_tag(to, mr_state_names[task->state],
+              task->reused ? "reused" : mr_state_names[task->state]);
     fprintf(to, "<td class=n>%zu<td class=n>", task->tries);
     if (task->state == MR_STATE_SUCCEEDED)
         fprintf(to, "%.2f", task->seconds);
     fputs("<td class=wide>", to);
     mr_print_html(to, task->input);
     if (task->skipped_records > 0)
-        fprintf(to, " <span class='tag tolerated'>%" PRIu64 " skipped</span>", task->skipped_records);
+        fprintf(to, " <span class='tag tolerated'>%" PRIu64 " skipped</span>",
+                task->skipped_records);
     bool open = task->state == MR_STATE_FAILED || task->state == MR_STATE_TOLERATED;
     for (const struct mr_past_attempt *attempt = mr_history_attempt(history, task->latest); attempt;
          attempt = mr_history_attempt(history, attempt->earlier), open = false)

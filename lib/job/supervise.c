@@ -101,10 +101,12 @@ static int run_debug_script(const struct supervisor *boss, const struct runner *
     struct mr_path log = mr_log_path(job->directory, boss->task->id, runner->label);
     struct mr_path report = mr_path("%s/report", runner->launch.directory.text);
     struct mr_path work = mr_path("%s/work", runner->launch.directory.text);
-    static const char script[] = "said=$(eval \"$0\" '\"$@\"' 2>&1); printf '%s\\n' \"$said\" >>\"$1\"";
+    static const char script[] =
+        "said=$(eval \"$0\" '\"$@\"' 2>&1); printf '%s\\n' \"$said\" >>\"$1\"";
     struct mr_path id = mr_path("MRKIT_TASK_ID=%s", mr_task_name(boss->task->id).text);
     struct mr_child_config config = {
-        .argv = (const char *[]){"sh", "-c", script, job->debug_script, log.text, report.text, NULL},
+        .argv =
+            (const char *[]){"sh", "-c", script, job->debug_script, log.text, report.text, NULL},
         .settings = (const char *[]){id.text, "MRKIT_REPORT="},
         .setting_count = 2,
         .directory = mr_file_exists(work.text) ? work.text : job->caller_directory,

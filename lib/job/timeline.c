@@ -120,8 +120,8 @@ static void print_chart(FILE *to, struct chart *chart)
     chart->scale = (WIDTH - LEFT - RIGHT) / seconds;
     chart->row_height = chart->lane_count <= 32 ? 24 : 18;
     size_t height = TOP + chart->lane_count * chart->row_height + 2;
-    fprintf(to, "<svg viewBox='0 0 %d %zu' role=img aria-label='Timeline of the attempts'>\n", WIDTH,
-            height);
+    fprintf(to, "<svg viewBox='0 0 %d %zu' role=img aria-label='Timeline of the attempts'>\n",
+            WIDTH, height);
     print_axis(to, chart, seconds, height);
     for (size_t i = 0; i < chart->count; i++)
         print_bar(to, chart, i);
