@@ -5,6 +5,7 @@
 # start a fixed number of processes, however large the job.
 
 # shellcheck source-path=SCRIPTDIR/mr-run
+# shellcheck disable=SC2317 # the traps call functions
 set -u
 shopt -s extglob
 version=@VERSION@

@@ -29,9 +29,9 @@ start_hanging_job() {
 group_is_gone() { ! pgrep --runstates R,S,D,T -g "$1" >/dev/null; }
 
 hanging_processes_end() {
-	local pid pids
-	read -ra pids <pids
-	for pid in "${pids[@]}"; do eventually is_gone "$pid"; done
+	local pid list
+	read -ra list <pids
+	for pid in "${list[@]}"; do eventually is_gone "$pid"; done
 }
 
 @test "a task is tried again, and only the attempt that commits counts" {
