@@ -106,6 +106,7 @@ hanging_processes_end() {
 	cut -f1 out/part-00000 | cmp - <(grep -vxE '7|20' in)
 	[[ $(cut -f1 out/_logs/skipped/map-00000) == $'7\n20' ]]
 	grep -q 'WARNING: map-00000 skipped 2 bad records' errors
+	[[ $(job out .incomplete) == true && $(job_counter out 'Map skipped records') == 2 ]]
 	refused 'map-00000 failed' mr-run --map "$crash" --skip-bad-records 1 --attempts 1 in
 	refused 'map-00000 failed' mr-run --map exec:false --skip-bad-records 99 --attempts 1 in
 }

@@ -184,8 +184,9 @@ add_map_step() {
 	((parts == 0)) || command+=$stored_words$OUTPUT
 	add_step map "$command" "$small" "$large" "${mappers[$1]}" "$combiner" "$partitioner"
 	format_words "$1"
+	[[ $quoted == *--from=kv* ]] || quoted+=' --escape'
 	entries+=("splits=$job/splits-$1"
-		"save_command=${TOOLS}mr-cat${quoted// --offsets/}$SPLIT --escape$SMALL$OUTPUT")
+		"save_command=${TOOLS}mr-map identity$quoted$SPLIT --to kv$SMALL$OUTPUT")
 }
 
 add_total_order_steps() {

@@ -162,6 +162,18 @@ static void measure_skew(struct mr_summary *summary)
     }
 }
 
+static bool has_losses(const struct mr_history *history)
+{
+    for (enum mr_stage stage = 0; stage < MR_STAGE_COUNT; stage++) {
+        for (size_t i = 0; i < history->stages[stage].count; i++) {
+            const struct mr_past_task *task = &history->stages[stage].tasks[i];
+            if (task->state == MR_STATE_TOLERATED || task->skipped_records > 0)
+                return true;
+        }
+    }
+    return false;
+}
+
 int mr_summary_load(const char *directory, struct mr_summary *summary, struct mr_error *err)
 {
     *summary = (struct mr_summary){.history.directory = directory};
@@ -181,6 +193,7 @@ int mr_summary_load(const char *directory, struct mr_summary *summary, struct mr
         mr_history_settle(history);
     }
     summary->seconds = history->end - history->start;
+    summary->incomplete = has_losses(history);
     measure_skew(summary);
     struct adder adder = {&summary->counters, 0, err};
     add_standard(&adder, history);

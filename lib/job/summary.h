@@ -14,7 +14,8 @@ struct mr_summary {
     struct mr_history history;
     struct mr_counters counters; /* Hadoop's standard ones and then the user's, by group */
     struct mr_skew skew;
-    double seconds; /* that the latest run has taken */
+    double seconds;  /* that the latest run has taken */
+    bool incomplete; /* failed tasks were tolerated, or records skipped */
 };
 
 /* `directory` is a job directory or a job's output. Free the summary even if this fails. */

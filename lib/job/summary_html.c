@@ -65,6 +65,8 @@ static void print_heading(FILE *to, const struct mr_summary *summary)
     mr_print_html(to, history->name);
     fputc(' ', to);
     print_tag(to, mr_state_names[history->state], mr_state_names[history->state]);
+    if (summary->incomplete)
+        print_tag(to, "tolerated", "records are missing");
     char date[64] = "";
     struct tm parts;
     if (localtime_r(&(time_t){(time_t)history->start}, &parts))

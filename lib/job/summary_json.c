@@ -102,6 +102,7 @@ void mr_summary_print_json(FILE *to, const struct mr_summary *summary)
     const struct mr_history *history = &summary->history;
     fprintf(to, "{\"state\": \"%s\", \"start\": %.3f, \"seconds\": %.3f, \"runs\": %zu",
             mr_state_names[history->state], history->start, summary->seconds, history->runs);
+    fprintf(to, ", \"incomplete\": %s", summary->incomplete ? "true" : "false");
     print_member(to, "name", history->name);
     print_stages(to, history);
     print_tasks(to, history);

@@ -84,6 +84,8 @@ void mr_summary_print_text(FILE *to, const struct mr_summary *summary)
     mr_print_plain(to, history->name);
     fprintf(to, "\nState: %s\nTime: %.2f s, in run %zu\n", mr_state_names[history->state],
             summary->seconds, history->runs);
+    if (summary->incomplete)
+        fputs("Warning: records are missing, from failed tasks or by skipping\n", to);
     print_stages(to, history);
     print_tasks(to, history);
 
