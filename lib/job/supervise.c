@@ -52,7 +52,7 @@ static int start(struct supervisor *boss, struct runner *runner, struct mr_error
     if (mr_events_write(&boss->events, boss->job, err) < 0)
         return -1;
     runner->launch = (struct mr_launch){
-        .job = boss->job, .task = boss->task, .config = {runner->label, boss->records}};
+        .job = boss->job, .task = boss->task, .config = {.label = runner->label, .records = boss->records}};
     return mr_launch_start(&runner->launch, err);
 }
 
