@@ -80,7 +80,9 @@ static int examine_split(const struct mr_job *job, struct mr_task *task, struct 
         if (check_input(job, piece->path, err) < 0 ||
             mr_fingerprint_file(piece->path, &task->fingerprint, err) < 0)
             result = -1;
-        if (i == 0)
+        if (i == 0 && piece->whole)
+            *label = mr_path("%s", piece->path);
+        else if (i == 0)
             *label = mr_path("%s, bytes %" PRIu64 "+%" PRIu64, piece->path, piece->offset,
                              piece->length);
     }
