@@ -51,8 +51,8 @@ compose_words() {
 	if [[ -v option[partition-key] ]]; then
 		quote "${partition_keys[@]/#/-k}" && partition_words=$quoted$key_separator
 	fi
-	quote ${option[compress-maps]+--compress "${option[compress-maps]}"} && stored_words=$quoted
-	quote --to "${option[to]-kv}" ${option[compress]+--compress "${option[compress]}"}
+	quote ${option[compress-maps]+--compress-output "${option[compress-maps]}"} && stored_words=$quoted
+	quote --to "${option[to]-kv}" ${option[compress]+--compress-output "${option[compress]}"}
 	result_words=$quoted${option[escape]+ --escape}${words[output-option]-}
 }
 
@@ -128,7 +128,7 @@ choose_combiner() {
 # Each task repeats the keys of the others, and the tools are threaded. So where the splits cannot
 # show in the result, one machine is fastest with few.
 write_splits() {
-	local index=$1 list=$job/inputs-$1 i paths=() size=64M how=()
+	local index=$1 list=$job/inputs-$1 i paths=() size=64M how=() columns
 	for i in "${!inputs[@]}"; do
 		((input_mappers[i] == index)) || continue
 		[[ $isolate == 0 || ${inputs[i]} == /* ]] && paths+=("${inputs[i]}") || paths+=("$PWD/${inputs[i]}")
@@ -144,6 +144,11 @@ write_splits() {
 	fi
 	[[ -v option[split-lines] ]] && how=(--lines "${option[split-lines]}") ||
 		how+=(--size "${option[split-size]-$size}")
+	# A column that is named implies a header, which each split must carry.
+	if [[ ${mappers[index]} == fields:* ]]; then
+		IFS=:, read -ra columns <<<"${mappers[index]#fields:}"
+		for i in "${columns[@]}"; do [[ $i == *([0-9-]) ]] || how+=("--column=$i"); done
+	fi
 	format_words "$index"
 	eval "how+=(${quoted// --offsets/}${words[split-option]-})"
 	interruptible "$tools/mr-split" --no-progress "${how[@]}" --files0-from "$list" \

@@ -129,21 +129,27 @@ static int parse_piece(struct mr_descriptor *piece, char *text, struct mr_error 
     return 0;
 }
 
+struct mr_descriptor *mr_descriptors_add(struct mr_descriptors *pieces, struct mr_error *err)
+{
+    if (pieces->count == pieces->capacity) {
+        size_t capacity = 2 * pieces->capacity + 4;
+        struct mr_descriptor *items = mr_realloc(pieces->items, capacity, sizeof *items, err);
+        if (!items)
+            return NULL;
+        *pieces = (struct mr_descriptors){items, pieces->count, capacity};
+    }
+    pieces->items[pieces->count] = (struct mr_descriptor){0};
+    return &pieces->items[pieces->count++];
+}
+
 static int parse_line(struct mr_descriptors *pieces, char *line, struct mr_error *err)
 {
     if (strncmp(line, MR_DESCRIPTOR_MAGIC, strlen(MR_DESCRIPTOR_MAGIC)) != 0)
         return mr_fail(err, MR_ERR_DATA, "it does not begin as mr-split's lines do");
     line += strlen(MR_DESCRIPTOR_MAGIC);
     for (char *text; (text = strsep(&line, "\t"));) {
-        if (pieces->count == pieces->capacity) {
-            size_t capacity = 2 * pieces->capacity + 4;
-            struct mr_descriptor *items = mr_realloc(pieces->items, capacity, sizeof *items, err);
-            if (!items)
-                return -1;
-            *pieces = (struct mr_descriptors){items, pieces->count, capacity};
-        }
-        pieces->items[pieces->count] = (struct mr_descriptor){0};
-        if (parse_piece(&pieces->items[pieces->count++], text, err) < 0)
+        struct mr_descriptor *piece = mr_descriptors_add(pieces, err);
+        if (!piece || parse_piece(piece, text, err) < 0)
             return -1;
     }
     return 0;

@@ -26,6 +26,8 @@ struct mr_descriptors { /* zero is empty */
     size_t count, capacity;
 };
 
+/* Adds a zeroed piece. */
+struct mr_descriptor *mr_descriptors_add(struct mr_descriptors *pieces, struct mr_error *err);
 /* Adds the pieces of any number of lines. */
 MR_MUST_CHECK int mr_descriptors_parse(struct mr_descriptors *pieces, struct mr_slice text,
                                        struct mr_error *err);

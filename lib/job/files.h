@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/buffer.h"
+#include "os/directory.h"
 
 /* A path that does not fit is cut to a length that every system call refuses. */
 struct mr_path {
@@ -32,12 +33,6 @@ MR_MUST_CHECK int mr_file_send(const char *path, int fd, const char *name, struc
 
 /* It may exist already. */
 MR_MUST_CHECK int mr_directory_make(const char *path, struct mr_error *err);
-
-/* Visits the names in a directory, in byte order. */
-typedef int mr_entry_visitor(void *context, const char *directory, const char *name,
-                             struct mr_error *err);
-MR_MUST_CHECK int mr_directory_visit(const char *path, mr_entry_visitor *visit, void *context,
-                                     struct mr_error *err);
 
 /* Directories are merged, and a file that exists is an error. With `may_link`, files become hard
  * links where the file system allows. */

@@ -1,0 +1,205 @@
+/* A file that is no larger than a split is not even opened. A larger one is cut where its format's
+ * reader finds the next boundary, which for lines takes one seek a split. */
+#include "format/split.h"
+
+#include <unistd.h>
+
+#include "format/parts.h"
+#include "format/reader.h"
+
+/* A compressed file is much more work than its size says, and one thread does most of it. */
+enum {
+    COMPRESSED_WEIGHT = 16
+};
+
+struct splitter {
+    struct mr_split_config config;
+    const struct mr_input_config *input;
+    struct mr_buffer *lines;
+    struct mr_buffer line;
+    uint64_t line_bytes; /* the weight of the files on it */
+};
+
+static int end_line(struct splitter *splitter, struct mr_error *err)
+{
+    struct mr_buffer *line = &splitter->line;
+    if (line->size > 0 && (mr_buffer_append(splitter->lines, line->data, line->size, err) < 0 ||
+                           mr_buffer_append(splitter->lines, "\n", 1, err) < 0))
+        return -1;
+    line->size = splitter->line_bytes = 0;
+    return 0;
+}
+
+static int add_whole(struct splitter *splitter, const struct mr_descriptor *file,
+                     struct mr_error *err)
+{
+    uint64_t weight = file->file_bytes * (mr_codec_of_path(file->path) ? COMPRESSED_WEIGHT : 1);
+    if ((!splitter->config.pack || splitter->line_bytes + weight > splitter->config.bytes) &&
+        end_line(splitter, err) < 0)
+        return -1;
+    splitter->line_bytes += weight;
+    return mr_descriptor_append(&splitter->line, file, err);
+}
+
+/* What all the pieces of a file have in common. */
+static int describe_shape(const struct mr_file *file, struct mr_descriptor *piece,
+                          struct mr_error *err)
+{
+    *piece = (struct mr_descriptor){
+        .path = file->piece->path,
+        .file_bytes = file->piece->file_bytes,
+        .format = file->shape.format,
+        .fixed_bytes = file->shape.fixed_bytes,
+        .zero_terminated = file->config->zero_terminated,
+        .has_table = file->shape.table != NULL,
+        .dialect = file->dialect,
+    };
+    struct mr_slice header = piece->has_table ? file->shape.table->header : MR_EMPTY_SLICE;
+    return header.size > 0 ? mr_buffer_assign(&piece->header, header, err) : 0;
+}
+
+/* Returns whether there was any piece. */
+static int add_pieces(struct splitter *splitter, struct mr_file *file, struct mr_error *err)
+{
+    struct mr_descriptor piece;
+    int more = describe_shape(file, &piece, err) < 0 ? -1 : 1;
+    while (more > 0) {
+        uint64_t offset = file->offset, rows = file->rows_known ? file->rows : 0;
+        more = file->ops->advance(file, splitter->config.bytes, splitter->config.records, err);
+        if (more <= 0)
+            break;
+        piece.offset = offset;
+        piece.length = file->offset - offset;
+        piece.rows = rows;
+        if (end_line(splitter, err) < 0 || mr_descriptor_append(&splitter->line, &piece, err) < 0 ||
+            end_line(splitter, err) < 0)
+            more = -1;
+        mr_meter_advance(splitter->input->meter, piece.length);
+    }
+    mr_buffer_free(&piece.header);
+    return more < 0 ? -1 : piece.length > 0;
+}
+
+static int add_file(struct splitter *splitter, const struct mr_descriptor *whole,
+                    struct mr_error *err)
+{
+    if (whole->file_bytes == UINT64_MAX)
+        return mr_fail(err, MR_ERR_USAGE,
+                       "%s: is not a regular file, so no descriptor can point into it; save it "
+                       "first, or write the pieces with --dir",
+                       whole->path);
+    if (access(whole->path, R_OK) < 0)
+        return mr_fail_errno(err, "%s", whole->path);
+    if (whole->file_bytes <= splitter->config.bytes)
+        return add_whole(splitter, whole, err);
+
+    struct mr_file *file = mr_file_open(whole, splitter->input, NULL, err);
+    if (!file)
+        return -1;
+    int cut = 0;
+    if (file->fd >= 0 && file->ops->advance)
+        cut = add_pieces(splitter, file, err);
+    else if (splitter->config.records)
+        cut = mr_fail(err, MR_ERR_USAGE, "%s: cannot be split by lines as it is; decompress it, or "
+                      "write the pieces with --dir", whole->path);
+    mr_file_close(file);
+    if (cut != 0)
+        return cut < 0 ? -1 : 0;
+    return add_whole(splitter, whole, err);
+}
+
+static uint64_t share_bytes(uint64_t total, uint64_t count)
+{
+    return mr_max(total / count + (total % count > 0), 1);
+}
+
+int mr_split_describe(const struct mr_descriptors *files, const struct mr_split_config *config,
+                      const struct mr_input_config *input, struct mr_buffer *lines,
+                      struct mr_error *err)
+{
+    struct splitter splitter = {.config = *config, .input = input, .lines = lines};
+    uint64_t total = 0;
+    for (size_t i = 0; i < files->count; i++)
+        total += files->items[i].length;
+    if (config->count)
+        splitter.config = (struct mr_split_config){share_bytes(total, config->count), .pack = true};
+    mr_meter_phase(input->meter, "splitting", total);
+
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < files->count; i++)
+        result = add_file(&splitter, &files->items[i], err);
+    if (result == 0)
+        result = end_line(&splitter, err);
+    mr_buffer_free(&splitter.line);
+    return result;
+}
+
+struct dealer {
+    const struct mr_split_config *config;
+    const struct mr_output_config *output;
+    const char *directory;
+    struct mr_sink *sink; /* of the part being filled, or NULL */
+    uint64_t parts;       /* opened so far */
+    uint64_t limit, used; /* of that part, in records or in bytes */
+    size_t framing_bytes; /* that a record takes besides its key and value */
+};
+
+static int close_part(struct dealer *dealer, struct mr_error *err)
+{
+    int result = dealer->sink ? mr_sink_finish(dealer->sink, err) : 0;
+    mr_sink_close(dealer->sink);
+    dealer->sink = NULL;
+    return result;
+}
+
+static int next_part(struct dealer *dealer, struct mr_error *err)
+{
+    if (close_part(dealer, err) < 0)
+        return -1;
+    dealer->sink = mr_part_file_open(dealer->output, dealer->directory, dealer->parts++, err);
+    dealer->used = 0;
+    if (dealer->parts == dealer->config->count)
+        dealer->limit = UINT64_MAX;
+    return dealer->sink ? 0 : -1;
+}
+
+static int deal(struct dealer *dealer, const struct mr_batch *batch, struct mr_error *err)
+{
+    for (size_t at = 0; at < batch->count;) {
+        if (dealer->used >= dealer->limit && next_part(dealer, err) < 0)
+            return -1;
+        struct mr_batch run = {batch->records + at, 0, at == 0 ? batch->origin : NULL};
+        for (; at < batch->count && dealer->used < dealer->limit; at++, run.count++) {
+            const struct mr_record *record = &batch->records[at];
+            dealer->used += dealer->config->records
+                                ? 1
+                                : record->key.size + record->value.size + dealer->framing_bytes;
+        }
+        if (mr_sink_write(dealer->sink, &run, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int mr_split_write(struct mr_source *source, const struct mr_split_config *config,
+                   const struct mr_output_config *output, const char *directory,
+                   struct mr_error *err)
+{
+    enum mr_format format = output->shape.format;
+    struct dealer dealer = {config, output, directory, .limit = config->records + config->bytes};
+    dealer.framing_bytes = (size_t)(format != MR_FORMAT_FIXED) + mr_format_has_values(format);
+    if (config->count)
+        dealer.limit = share_bytes(source->size_bytes, config->count);
+
+    struct mr_batch batch;
+    ssize_t more = next_part(&dealer, err) < 0 ? -1 : 1;
+    while (more > 0 && (more = mr_source_next(source, &batch, err)) > 0)
+        if (deal(&dealer, &batch, err) < 0)
+            more = -1;
+    while (more == 0 && dealer.parts < config->count)
+        more = next_part(&dealer, err);
+    if (more == 0)
+        return close_part(&dealer, err);
+    mr_sink_close(dealer.sink);
+    return -1;
+}

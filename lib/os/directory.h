@@ -1,0 +1,10 @@
+/* directory.h - read a directory in an order that does not depend on the file system. */
+#pragma once
+
+#include "base/error.h"
+
+/* Visits the names in a directory, in byte order. */
+typedef int mr_entry_visitor(void *context, const char *directory, const char *name,
+                             struct mr_error *err);
+MR_MUST_CHECK int mr_directory_visit(const char *path, mr_entry_visitor *visit, void *context,
+                                     struct mr_error *err);
