@@ -14,7 +14,7 @@ struct args {
     struct mr_split_config split;
     struct mr_format_args formats;
     struct mr_texts columns;
-    const char *separator, *directory;
+    const char *directory;
 };
 
 static const struct mr_option options[] = {
@@ -24,7 +24,7 @@ static const struct mr_option options[] = {
     MR_OPT_FLAG(0, "pack", struct args, split.pack, "let small files share a split"),
     MR_OPT_TEXT(0, "dir", struct args, directory, "DIR",
                 "write the splits as DIR/part-00000 and so on"),
-    MR_OPT_TEXT('t', "field-separator", struct args, separator, "CHAR", "the separator of a table"),
+    MR_OPT('t', "field-separator", mr_option_separator, struct args, formats.input.separator, "CHAR", "the separator of a table"),
     MR_OPT_TEXTS(0, "column", struct args, columns, "NAME", "the header is the row that has NAME"),
     MR_OPT_GROUP("Input", mr_input_options, struct args, formats),
     MR_OPT_END,
@@ -60,7 +60,7 @@ static int settle(struct args *args, struct mr_error *err)
     input->column_names = args->columns.items;
     input->column_name_count = args->columns.count;
     input->late_comments = MR_COMMENTS_KEEP;
-    return args->separator ? mr_separator_parse(args->separator, &input->separator, err) : 0;
+    return 0;
 }
 
 static int print_splits(const struct args *args, const struct mr_descriptors *files,

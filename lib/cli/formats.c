@@ -61,6 +61,19 @@ static int parse_output(const struct mr_option *option, void *member, const char
     return mr_option_text(option, member, value, err);
 }
 
+int mr_option_separator(const struct mr_option *option, void *member, const char *value,
+                        struct mr_error *err)
+{
+    (void)option;
+    if (strcmp(value, "\\t") == 0)
+        value = "\t";
+    if (strlen(value) != 1)
+        return mr_fail(err, MR_ERR_USAGE, "%s is not one byte",
+                       mr_quote(value, strlen(value)).text);
+    *(uint8_t *)member = (uint8_t)*value;
+    return 0;
+}
+
 #define ARGS struct mr_format_args
 
 const struct mr_option mr_input_options[] = {

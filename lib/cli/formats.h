@@ -26,6 +26,8 @@ struct mr_format_args {
     struct mr_buffer file_list;
 };
 
+mr_option_parser mr_option_separator; /* uint8_t: the -t of a tool that has no keys */
+
 extern const struct mr_option mr_input_options[];  /* --from --csv --header -z --part ... */
 extern const struct mr_option mr_split_options[];  /* --split --records */
 extern const struct mr_option mr_output_options[]; /* -o --to --compress */
