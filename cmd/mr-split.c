@@ -20,11 +20,13 @@ struct args {
 static const struct mr_option options[] = {
     MR_OPT_SIZE(0, "size", struct args, split.bytes, "SIZE", "make splits of about SIZE (64M)"),
     MR_OPT_COUNT('n', "count", struct args, split.count, "N", "make about N splits", .tag = 1),
-    MR_OPT_COUNT('l', "lines", struct args, split.records, "N", "make splits of N records", .tag = 1),
+    MR_OPT_COUNT('l', "lines", struct args, split.records, "N", "make splits of N records",
+                 .tag = 1),
     MR_OPT_FLAG(0, "pack", struct args, split.pack, "let small files share a split"),
     MR_OPT_TEXT(0, "dir", struct args, directory, "DIR",
                 "write the splits as DIR/part-00000 and so on"),
-    MR_OPT('t', "field-separator", mr_option_separator, struct args, formats.input.separator, "CHAR", "the separator of a table"),
+    MR_OPT('t', "field-separator", mr_option_separator, struct args, formats.input.separator,
+           "CHAR", "the separator of a table"),
     MR_OPT_TEXTS(0, "column", struct args, columns, "NAME", "the header is the row that has NAME"),
     MR_OPT_GROUP("Input", mr_input_options, struct args, formats),
     MR_OPT_END,
@@ -101,7 +103,8 @@ static int write_splits(struct args *args, const struct mr_tool *tool, struct mr
     if (!input)
         return -1;
     struct mr_resources resources = {.threads = 1};
-    mr_formats_plan_output(&args->formats, tool, mr_input_shape(input), true, &resources, 4 * MR_MIB);
+    mr_formats_plan_output(&args->formats, tool, mr_input_shape(input), true, &resources,
+                           4 * MR_MIB);
     int result = mr_split_write(input, &args->split, &args->formats.output, args->directory, err);
     mr_source_close(input);
     return result;
@@ -116,7 +119,8 @@ static int run(struct args *args, struct mr_tool *tool, struct mr_error *err)
     for (size_t i = 0; result == 0 && i < tool->operands.count; i++)
         result = mr_walk(tool->operands.items[i], &files, err);
     if (result == 0)
-        result = args->directory ? write_splits(args, tool, &files, err) : print_splits(args, &files, err);
+        result = args->directory ? write_splits(args, tool, &files, err)
+                                 : print_splits(args, &files, err);
     mr_descriptors_free(&files);
     return result;
 }

@@ -61,7 +61,7 @@ static int report(const struct mr_summary *summary, const struct args *args, str
     if (!page)
         return mr_fail_errno(err, "cannot compose the report");
     int result = print(page, summary, args, err);
-    if (mr_file_close(page, "the report", err) < 0)
+    if (mr_stdio_close(page, "the report", err) < 0)
         result = -1;
     if (result == 0)
         result = deliver(args->output, text, size, err);

@@ -100,8 +100,10 @@ static int add_file(struct splitter *splitter, const struct mr_descriptor *whole
     if (file->fd >= 0 && file->ops->advance)
         cut = add_pieces(splitter, file, err);
     else if (splitter->config.records)
-        cut = mr_fail(err, MR_ERR_USAGE, "%s: cannot be split by lines as it is; decompress it, or "
-                      "write the pieces with --dir", whole->path);
+        cut = mr_fail(err, MR_ERR_USAGE,
+                      "%s: cannot be split by lines as it is; decompress it, or "
+                      "write the pieces with --dir",
+                      whole->path);
     mr_file_close(file);
     if (cut != 0)
         return cut < 0 ? -1 : 0;

@@ -87,7 +87,7 @@ static char *write_script(const struct attempt *attempt, struct mr_error *err)
     };
     mr_task_print_command(text, attempt->job, attempt->task, &command);
     fputs(pipeline_status, text);
-    if (mr_file_close(text, "a command", err) == 0)
+    if (mr_stdio_close(text, "a command", err) == 0)
         return script;
     free(script);
     return NULL;
@@ -187,7 +187,7 @@ static int run(struct attempt *attempt, struct mr_buffer *lines, struct mr_error
     struct mr_child shell;
     int64_t cpu_before = children_cpu_ms();
     if (mr_buffer_printf(lines, err, "host\t%s\n", host) < 0 ||
-        mr_file_save(attempt->report.text, O_APPEND, mr_buffer_slice(lines), err) < 0 ||
+        mr_path_save(attempt->report.text, O_APPEND, mr_buffer_slice(lines), err) < 0 ||
         start(attempt, &shell, err) < 0)
         return -1;
 
@@ -196,7 +196,7 @@ static int run(struct attempt *attempt, struct mr_buffer *lines, struct mr_error
         mr_child_signal(&shell, SIGKILL);
     int status, result = mr_child_wait(&shell, &status, err);
     mr_watch_end_descendants();
-    if (result < 0 || mr_watch_stopping() || !mr_file_exists(attempt->report.text))
+    if (result < 0 || mr_watch_stopping() || !mr_path_exists(attempt->report.text))
         return result;
 
     struct stat output = {0};
@@ -208,7 +208,7 @@ static int run(struct attempt *attempt, struct mr_buffer *lines, struct mr_error
                          children_cpu_ms() - cpu_before, (intmax_t)output.st_size) < 0 ||
         judge(attempt, status, lines, err) < 0)
         return -1;
-    return mr_file_save(attempt->report.text, O_APPEND, mr_buffer_slice(lines), err);
+    return mr_path_save(attempt->report.text, O_APPEND, mr_buffer_slice(lines), err);
 }
 
 int mr_attempt_run(const struct mr_job *job, const struct mr_task *task,
@@ -218,7 +218,7 @@ int mr_attempt_run(const struct mr_job *job, const struct mr_task *task,
     attempt.directory = mr_attempt_path(job->directory, task->id, config->label);
     attempt.report = mr_path("%s/report", attempt.directory.text);
     if (!config->show_log)
-        attempt.log_fd = mr_file_create(mr_log_path(job->directory, task->id, config->label).text,
+        attempt.log_fd = mr_path_create(mr_log_path(job->directory, task->id, config->label).text,
                                         O_APPEND, err);
     if (attempt.log_fd < 0)
         return -1;

@@ -73,7 +73,7 @@ static void find_stragglers(const struct mr_history *history, enum mr_stage whic
         struct mr_path directory =
             mr_attempt_path(history->directory, attempt->task, attempt->label);
         struct mr_error already_asked;
-        busy += mr_file_save(mr_path("%s/straggler", directory.text).text, O_EXCL, MR_EMPTY_SLICE,
+        busy += mr_path_save(mr_path("%s/straggler", directory.text).text, O_EXCL, MR_EMPTY_SLICE,
                              &already_asked) == 0;
     }
 }
@@ -143,7 +143,7 @@ int mr_drive(const struct mr_job *job, const char *const *command, struct mr_err
 {
     struct driver driver = {.job = job, .history.directory = job->directory};
     driver.make_log = mr_path("%s/make.log", job->directory);
-    int log_fd = mr_file_create(driver.make_log.text, O_TRUNC | O_APPEND, err);
+    int log_fd = mr_path_create(driver.make_log.text, O_TRUNC | O_APPEND, err);
     if (log_fd < 0)
         return -1;
     struct mr_child_config config = {

@@ -8,7 +8,7 @@
 void mr_explain_log(FILE *to, const char *path)
 {
     struct mr_buffer text = {0};
-    char *rest = *mr_file_tail(path, MR_LOG_TAIL_BYTES, &text) ? (char *)text.data : NULL;
+    char *rest = *mr_path_tail(path, MR_LOG_TAIL_BYTES, &text) ? (char *)text.data : NULL;
     while (rest && *rest) {
         fputs("    | ", to);
         mr_print_plain(to, strsep(&rest, "\n"));
@@ -47,7 +47,7 @@ void mr_explain_failure(FILE *to, const struct mr_job *job, const struct mr_hist
             print_line(to, "host", attempt->host);
         struct mr_buffer text = {0};
         /* A tool's own message ends the log, with its lines intact. */
-        if (!strstr(mr_file_tail(log.text, MR_LOG_TAIL_BYTES, &text),
+        if (!strstr(mr_path_tail(log.text, MR_LOG_TAIL_BYTES, &text),
                     mr_path("%.20s", attempt->message).text))
             print_line(to, "cause", attempt->message);
         mr_buffer_free(&text);

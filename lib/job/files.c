@@ -21,7 +21,7 @@ struct mr_path mr_path(const char *format, ...)
     return path;
 }
 
-bool mr_file_exists(const char *path)
+bool mr_path_exists(const char *path)
 {
     struct stat status;
     return lstat(path, &status) == 0;
@@ -51,7 +51,7 @@ static int read_rest(int fd, const char *path, uint64_t offset, struct mr_buffer
     }
 }
 
-int mr_file_load(const char *path, uint64_t offset, struct mr_buffer *text, struct mr_error *err)
+int mr_path_load(const char *path, uint64_t offset, struct mr_buffer *text, struct mr_error *err)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
@@ -61,14 +61,14 @@ int mr_file_load(const char *path, uint64_t offset, struct mr_buffer *text, stru
     return result;
 }
 
-const char *mr_file_tail(const char *path, size_t limit_bytes, struct mr_buffer *text)
+const char *mr_path_tail(const char *path, size_t limit_bytes, struct mr_buffer *text)
 {
     struct stat status;
     struct mr_error ignored;
     if (stat(path, &status) < 0)
         return "";
     uint64_t offset = mr_max((size_t)status.st_size, limit_bytes) - limit_bytes;
-    if (mr_file_load(path, offset, text, &ignored) < 0)
+    if (mr_path_load(path, offset, text, &ignored) < 0)
         return "";
     for (size_t i = 0; i < text->size; i++)
         if (text->data[i] == '\0')
@@ -81,7 +81,7 @@ const char *mr_file_tail(const char *path, size_t limit_bytes, struct mr_buffer 
     return tail;
 }
 
-int mr_file_create(const char *path, int flags, struct mr_error *err)
+int mr_path_create(const char *path, int flags, struct mr_error *err)
 {
     int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666);
     return fd < 0 ? mr_fail_errno(err, "%s", path) : fd;
@@ -94,21 +94,21 @@ static int close_written(int fd, int result, const char *path, struct mr_error *
     return result;
 }
 
-int mr_file_save(const char *path, int flags, struct mr_slice text, struct mr_error *err)
+int mr_path_save(const char *path, int flags, struct mr_slice text, struct mr_error *err)
 {
-    int fd = mr_file_create(path, flags, err);
+    int fd = mr_path_create(path, flags, err);
     if (fd < 0)
         return -1;
     return close_written(fd, mr_write_all(fd, text.data, text.size, path, err), path, err);
 }
 
-int mr_file_close(FILE *file, const char *path, struct mr_error *err)
+int mr_stdio_close(FILE *file, const char *path, struct mr_error *err)
 {
     bool failed = ferror(file);
     return fclose(file) != 0 || failed ? mr_fail_errno(err, "%s: cannot write", path) : 0;
 }
 
-int mr_file_send(const char *path, int fd, const char *name, struct mr_error *err)
+int mr_path_send(const char *path, int fd, const char *name, struct mr_error *err)
 {
     int from = open(path, O_RDONLY | O_CLOEXEC);
     if (from < 0)
@@ -154,8 +154,8 @@ int mr_tree_copy(const char *from, const char *to, bool may_link, struct mr_erro
     }
     if (may_link && linkat(AT_FDCWD, from, AT_FDCWD, to, AT_SYMLINK_FOLLOW) == 0)
         return 0;
-    int fd = mr_file_create(to, O_EXCL, err);
-    return fd < 0 ? -1 : close_written(fd, mr_file_send(from, fd, to, err), to, err);
+    int fd = mr_path_create(to, O_EXCL, err);
+    return fd < 0 ? -1 : close_written(fd, mr_path_send(from, fd, to, err), to, err);
 }
 
 bool mr_next_fields(char **cursor, char **fields, size_t count)

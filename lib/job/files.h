@@ -13,23 +13,23 @@ struct mr_path {
 };
 struct mr_path mr_path(const char *format, ...) MR_PRINTF(1, 2);
 
-bool mr_file_exists(const char *path);
+bool mr_path_exists(const char *path);
 /* Whether `path` is `directory` or lies below it. Both are canonical. */
 bool mr_path_is_within(const char *path, const char *directory);
 
 /* These replace what the buffer holds, and put a NUL after it. The second takes whole lines, from
  * the last `limit_bytes`, and takes a file that it cannot read as empty. */
-MR_MUST_CHECK int mr_file_load(const char *path, uint64_t offset, struct mr_buffer *text,
+MR_MUST_CHECK int mr_path_load(const char *path, uint64_t offset, struct mr_buffer *text,
                                struct mr_error *err);
-const char *mr_file_tail(const char *path, size_t limit_bytes, struct mr_buffer *text);
+const char *mr_path_tail(const char *path, size_t limit_bytes, struct mr_buffer *text);
 
 /* `flags` are added to O_WRONLY and O_CREAT. Returns a descriptor. */
-MR_MUST_CHECK int mr_file_create(const char *path, int flags, struct mr_error *err);
-MR_MUST_CHECK int mr_file_save(const char *path, int flags, struct mr_slice text,
+MR_MUST_CHECK int mr_path_create(const char *path, int flags, struct mr_error *err);
+MR_MUST_CHECK int mr_path_save(const char *path, int flags, struct mr_slice text,
                                struct mr_error *err);
 /* Closes a stream that was written, and reports any error that it has met. */
-MR_MUST_CHECK int mr_file_close(FILE *file, const char *path, struct mr_error *err);
-MR_MUST_CHECK int mr_file_send(const char *path, int fd, const char *name, struct mr_error *err);
+MR_MUST_CHECK int mr_stdio_close(FILE *file, const char *path, struct mr_error *err);
+MR_MUST_CHECK int mr_path_send(const char *path, int fd, const char *name, struct mr_error *err);
 
 /* It may exist already. */
 MR_MUST_CHECK int mr_directory_make(const char *path, struct mr_error *err);

@@ -77,7 +77,7 @@ int mr_events_write(struct mr_events *events, const struct mr_job *job, struct m
     if (events->failed)
         *err = events->error;
     else
-        result = mr_file_save(mr_path("%s/_logs/history", job->directory).text, O_APPEND,
+        result = mr_path_save(mr_path("%s/_logs/history", job->directory).text, O_APPEND,
                               mr_buffer_slice(&events->text), err);
     mr_buffer_free(&events->text);
     events->failed = false;
@@ -265,7 +265,7 @@ int mr_history_update(struct mr_history *history, struct mr_error *err)
 {
     struct mr_buffer fresh = {0};
     struct mr_path path = mr_path("%s/_logs/history", history->directory);
-    int result = mr_file_load(path.text, history->read_bytes, &fresh, err);
+    int result = mr_path_load(path.text, history->read_bytes, &fresh, err);
     if (result == 0)
         result = take_lines(history, &fresh, err);
     mr_buffer_free(&fresh);

@@ -162,7 +162,7 @@ static int load(struct mr_job *job, const char *directory, struct mr_error *err)
     job->directory = realpath(directory, NULL);
     if (!job->directory)
         return mr_fail_errno(err, "%s", directory);
-    if (mr_file_load(mr_path("%s/settings", job->directory).text, 0, &job->text, err) < 0) {
+    if (mr_path_load(mr_path("%s/settings", job->directory).text, 0, &job->text, err) < 0) {
         mr_error_prepend(err, "%s is not a job directory: ", directory);
         return -1;
     }

@@ -72,7 +72,7 @@ int mr_launch_start(struct mr_launch *launch, struct mr_error *err)
                    : conclude(launch, 0, err);
 
     int log_fd =
-        mr_file_create(mr_log_path(job->directory, id, launch->config.label).text, O_APPEND, err);
+        mr_path_create(mr_log_path(job->directory, id, launch->config.label).text, O_APPEND, err);
     if (log_fd < 0)
         return -1;
     int result = spawn(launch, log_fd, err);

@@ -39,7 +39,7 @@ static int count_tasks(struct planner *planner, struct mr_error *err)
     planner->slots = mr_max(job->slots, 1);
     for (size_t i = 0; i < job->step_count; i++) {
         const struct mr_step *step = &job->steps[i];
-        if (*step->splits && mr_file_load(step->splits, 0, &planner->splits[i], err) < 0)
+        if (*step->splits && mr_path_load(step->splits, 0, &planner->splits[i], err) < 0)
             return -1;
         planner->counts[step->stage] += step_tasks(planner, i);
         if (planner->counts[step->stage] > MR_MAX_STAGE_TASKS)
@@ -96,7 +96,7 @@ static int examine_split(const struct mr_job *job, struct mr_task *task, struct 
 static bool can_keep(const struct planner *planner, const struct mr_task *task)
 {
     if (!planner->earlier_kept ||
-        !mr_file_exists(mr_job_done_path(planner->job, task->id, "output").text))
+        !mr_path_exists(mr_job_done_path(planner->job, task->id, "output").text))
         return false;
     struct mr_task old;
     struct mr_error ignored;
@@ -133,7 +133,7 @@ static int plan_task(struct planner *planner, struct mr_task task, struct mr_err
     /* Records that were skipped stay so only while the job allows it. */
     bool keep =
         can_keep(planner, &task) &&
-        (job->skip_records || !mr_file_exists(mr_skipping_path(job->directory, task.id).text));
+        (job->skip_records || !mr_path_exists(mr_skipping_path(job->directory, task.id).text));
     planner->stage_kept &= keep;
     mr_events_add(&planner->events, "task", "iss", task.id, keep ? "reused" : "new", label.text);
     if (!keep && discard(job, task.id, err) < 0)
@@ -208,7 +208,7 @@ static int write_makefile(const struct planner *planner, struct mr_error *err)
     if (!file)
         return mr_fail_errno(err, "%s", path.text);
     print_rules(file, planner);
-    return mr_file_close(file, path.text, err);
+    return mr_stdio_close(file, path.text, err);
 }
 
 /* Removing the attempts also cancels any that a killed run has left on other machines. */

@@ -18,7 +18,7 @@ static int list_outputs(const struct mr_job *job, enum mr_stage stage, struct mr
     int result = mr_task_load(job, (struct mr_task_id){stage, 0}, &first, err);
     for (struct mr_task_id id = {stage, 0}; result == 0 && id.index < first.peers; id.index++) {
         struct mr_path output = mr_job_done_path(job, id, "output");
-        if (!mr_file_exists(mr_job_done_path(job, id, "lost").text))
+        if (!mr_path_exists(mr_job_done_path(job, id, "lost").text))
             result = mr_buffer_append(list, output.text, strlen(output.text) + 1, err);
     }
     mr_task_free(&first);
@@ -32,7 +32,7 @@ int mr_gather(const struct mr_job *job, enum mr_stage stage, struct mr_error *er
     struct mr_path draft = mr_path("%s.new", path.text);
     int result = list_outputs(job, stage, &list, err);
     if (result == 0)
-        result = mr_file_save(draft.text, O_TRUNC, mr_buffer_slice(&list), err);
+        result = mr_path_save(draft.text, O_TRUNC, mr_buffer_slice(&list), err);
     if (result == 0 && rename(draft.text, path.text) < 0)
         result = mr_fail_errno(err, "cannot make %s", path.text);
     mr_buffer_free(&list);
@@ -83,7 +83,7 @@ static int send_parts(const struct mr_job *job, const struct mr_history *history
     const struct mr_past_stage *stage = &history->stages[last_stage(job)];
     for (struct mr_task_id id = {last_stage(job), 0}; id.index < stage->count; id.index++)
         if (stage->tasks[id.index].state != MR_STATE_TOLERATED &&
-            mr_file_send(mr_job_done_path(job, id, "output").text, STDOUT_FILENO, "standard output",
+            mr_path_send(mr_job_done_path(job, id, "output").text, STDOUT_FILENO, "standard output",
                          err) < 0)
             return -1;
     return 0;
@@ -101,7 +101,7 @@ static int collect_task(const struct mr_job *job, const struct mr_history *histo
 {
     const struct mr_past_task *task = &history->stages[id.stage].tasks[id.index];
     struct mr_path side = mr_job_done_path(job, id, "side");
-    if (mr_file_exists(side.text) && mr_tree_copy(side.text, draft, job->temporary, err) < 0)
+    if (mr_path_exists(side.text) && mr_tree_copy(side.text, draft, job->temporary, err) < 0)
         return -1;
     if (id.stage != last_stage(job) || task->state == MR_STATE_TOLERATED ||
         (job->lazy && is_empty_part(task, id.stage)))
@@ -131,7 +131,7 @@ static int fill_draft(const struct mr_job *job, const struct mr_history *history
         mr_tree_copy(mr_path("%s/_logs", job->directory).text, mr_path("%s/_logs", draft).text,
                      job->temporary, err) < 0)
         return -1;
-    return mr_file_save(mr_path("%s/_SUCCESS", draft).text, O_TRUNC, MR_EMPTY_SLICE, err);
+    return mr_path_save(mr_path("%s/_SUCCESS", draft).text, O_TRUNC, MR_EMPTY_SLICE, err);
 }
 
 /* Leaves the old output, if there was one, at `draft`. */
@@ -140,7 +140,7 @@ static int swap_in(const struct mr_job *job, const char *draft, struct mr_error 
     const char *output = job->output;
     if (mr_output_check(output, job->force, err) < 0)
         return -1;
-    if (!mr_file_exists(output))
+    if (!mr_path_exists(output))
         return rename(draft, output) < 0 ? mr_fail_errno(err, "cannot make %s", output) : 0;
     if (renameat2(AT_FDCWD, draft, AT_FDCWD, output, RENAME_EXCHANGE) == 0)
         return 0;

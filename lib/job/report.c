@@ -65,7 +65,7 @@ int mr_report_load(const char *attempt_directory, struct mr_report *report, stru
     report->host = report->status = report->verdict = report->message = "";
     report->error_tool = report->error_kind = report->error = "";
     report->counters.count = 0;
-    if (mr_file_load(mr_path("%s/report", attempt_directory).text, 0, &report->text, err) < 0)
+    if (mr_path_load(mr_path("%s/report", attempt_directory).text, 0, &report->text, err) < 0)
         return err->code == ENOENT ? 0 : -1;
     char *cursor = (char *)report->text.data, *fields[FIELDS];
     while (mr_next_fields(&cursor, fields, FIELDS))
@@ -84,7 +84,7 @@ double mr_report_fraction(const char *attempt_directory)
 {
     struct mr_buffer text = {0};
     double fraction = 0;
-    if (*mr_file_tail(mr_path("%s/report", attempt_directory).text, 4 * MR_KIB, &text)) {
+    if (*mr_path_tail(mr_path("%s/report", attempt_directory).text, 4 * MR_KIB, &text)) {
         char *cursor = (char *)text.data, *fields[FIELDS];
         while (mr_next_fields(&cursor, fields, FIELDS)) {
             double done = strtod(fields[3], NULL), total = strtod(fields[4], NULL);

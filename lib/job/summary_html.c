@@ -154,7 +154,7 @@ static void print_attempt(FILE *to, const struct mr_history *history,
 {
     struct mr_buffer text = {0};
     struct mr_path path = mr_log_path(history->directory, attempt->task, attempt->label);
-    const char *log = mr_file_tail(path.text, MR_LOG_TAIL_BYTES, &text);
+    const char *log = mr_path_tail(path.text, MR_LOG_TAIL_BYTES, &text);
     if (*log || *attempt->status || attempt->state != MR_STATE_SUCCEEDED) {
         fprintf(to, "<details%s><summary>", open ? " open" : "");
         mr_print_html(to,

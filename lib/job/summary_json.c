@@ -62,7 +62,7 @@ static void print_attempts(FILE *to, const struct mr_history *history)
         print_member(to, "cause", attempt->message);
         print_member(to, "status", attempt->status);
         struct mr_path log = mr_log_path(history->directory, attempt->task, attempt->label);
-        print_member(to, "log", mr_file_exists(log.text) ? log.text : "");
+        print_member(to, "log", mr_path_exists(log.text) ? log.text : "");
         fputc('}', to);
     }
     fputc(']', to);

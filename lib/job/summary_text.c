@@ -56,7 +56,7 @@ static void print_attempt(FILE *to, const struct mr_history *history,
     print_note(to, "cause", attempt->message);
     print_note(to, "status", attempt->status);
     struct mr_path log = mr_log_path(history->directory, attempt->task, attempt->label);
-    if (mr_file_exists(log.text))
+    if (mr_path_exists(log.text))
         print_note(to, "log", log.text);
     if (with_log)
         mr_explain_log(to, log.text);

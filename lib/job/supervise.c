@@ -36,7 +36,7 @@ static int claim_number(struct supervisor *boss, struct runner *runner, struct m
     for (;;) {
         (void)snprintf(runner->label, sizeof runner->label, "%u", ++boss->number);
         struct mr_path log = mr_log_path(boss->job->directory, boss->task->id, runner->label);
-        if (mr_file_save(log.text, O_EXCL, MR_EMPTY_SLICE, err) == 0)
+        if (mr_path_save(log.text, O_EXCL, MR_EMPTY_SLICE, err) == 0)
             return 0;
         if (err->code != EEXIST)
             return -1;
@@ -51,8 +51,10 @@ static int start(struct supervisor *boss, struct runner *runner, struct mr_error
                   runner == boss->runners ? "normal" : "speculative");
     if (mr_events_write(&boss->events, boss->job, err) < 0)
         return -1;
-    runner->launch = (struct mr_launch){
-        .job = boss->job, .task = boss->task, .config = {.label = runner->label, .records = boss->records}};
+    runner->launch =
+        (struct mr_launch){.job = boss->job,
+                           .task = boss->task,
+                           .config = {.label = runner->label, .records = boss->records}};
     return mr_launch_start(&runner->launch, err);
 }
 
@@ -78,7 +80,7 @@ static int commit(struct supervisor *boss, const struct runner *runner, struct m
 {
     struct mr_path done = mr_job_done_path(boss->job, boss->task->id, "");
     boss->committed = true;
-    if (mr_file_exists(done.text))
+    if (mr_path_exists(done.text))
         return record_end(boss, runner, MR_STATE_KILLED, err);
     /* The history comes first, so that no kill leaves a committed task without its counters. */
     if (record_end(boss, runner, MR_STATE_SUCCEEDED, err) < 0)
@@ -109,7 +111,7 @@ static int run_debug_script(const struct supervisor *boss, const struct runner *
             (const char *[]){"sh", "-c", script, job->debug_script, log.text, report.text, NULL},
         .settings = (const char *[]){id.text, "MRKIT_REPORT="},
         .setting_count = 2,
-        .directory = mr_file_exists(work.text) ? work.text : job->caller_directory,
+        .directory = mr_path_exists(work.text) ? work.text : job->caller_directory,
         .streams = {{MR_CHILD_NULL, 0}},
     };
     struct mr_child child;
@@ -177,7 +179,7 @@ static int race(struct supervisor *boss, struct mr_error *err)
             return 0;
         if (boss->committed || mr_watch_stopping())
             continue;
-        if (first_runs && !twinned && mr_file_exists(request.text)) {
+        if (first_runs && !twinned && mr_path_exists(request.text)) {
             twinned = true;
             if (start(boss, twin, err) < 0)
                 return -1;
@@ -205,7 +207,7 @@ static int take_ticket(const struct supervisor *boss, struct mr_error *err)
     for (size_t i = 0; i < tickets; i++) {
         struct mr_path ticket = mr_path("%s/attempts/failure-%s-%zu", boss->job->directory,
                                         mr_stage_names[task->id.stage], i);
-        if (mr_file_save(ticket.text, O_EXCL, MR_EMPTY_SLICE, err) == 0)
+        if (mr_path_save(ticket.text, O_EXCL, MR_EMPTY_SLICE, err) == 0)
             return 1;
         if (err->code != EEXIST)
             return -1;
@@ -219,7 +221,7 @@ static int commit_nothing(const struct supervisor *boss, struct mr_error *err)
     struct mr_task_id id = boss->task->id;
     if (mr_directory_make(mr_job_done_path(boss->job, id, "").text, err) < 0)
         return -1;
-    return mr_file_save(mr_job_done_path(boss->job, id, "lost").text, 0, MR_EMPTY_SLICE, err);
+    return mr_path_save(mr_job_done_path(boss->job, id, "lost").text, 0, MR_EMPTY_SLICE, err);
 }
 
 static int give_up(struct supervisor *boss, struct mr_error *err)
@@ -241,7 +243,7 @@ static int give_up(struct supervisor *boss, struct mr_error *err)
 static int see_through(struct supervisor *boss, struct mr_error *err)
 {
     struct mr_task_id id = boss->task->id, map = {MR_STAGE_MAP, id.index};
-    if (id.stage == MR_STAGE_DEAL && mr_file_exists(mr_job_done_path(boss->job, map, "lost").text))
+    if (id.stage == MR_STAGE_DEAL && mr_path_exists(mr_job_done_path(boss->job, map, "lost").text))
         return commit_nothing(boss, err);
 
     bool may_skip = boss->job->skip_records > 0 && *boss->task->step->save_command;

@@ -32,11 +32,11 @@ int mr_task_save(const struct mr_job *job, const struct mr_task *task, struct mr
     if (result == 0)
         result = mr_buffer_printf(&text, err, "%s\n", task->split);
     if (result == 0 && !split_is_inline(task))
-        result = mr_file_save(task_path(job, task->id, ".split").text, O_TRUNC,
+        result = mr_path_save(task_path(job, task->id, ".split").text, O_TRUNC,
                               mr_slice_from(mr_buffer_slice(&text), numbers_size), err);
     if (result == 0)
         result =
-            mr_file_save(task_path(job, task->id, "").text, O_TRUNC, mr_buffer_slice(&text), err);
+            mr_path_save(task_path(job, task->id, "").text, O_TRUNC, mr_buffer_slice(&text), err);
     mr_buffer_free(&text);
     return result;
 }
@@ -46,7 +46,7 @@ int mr_task_load(const struct mr_job *job, struct mr_task_id id, struct mr_task 
 {
     *task = (struct mr_task){.id = id};
     struct mr_path path = task_path(job, id, "");
-    if (mr_file_load(path.text, 0, &task->text, err) < 0)
+    if (mr_path_load(path.text, 0, &task->text, err) < 0)
         return -1;
     uint64_t step = 0;
     uint64_t *numbers[] = {&task->fingerprint,  &step,         &task->peers, &task->maps,
