@@ -38,6 +38,16 @@ static bool is_class_name(struct mr_slice name)
     return name.size > 0;
 }
 
+/* Whether a class name comes next, as far as the bytes go. */
+static bool take_class(struct cursor *c, struct mr_slice *name)
+{
+    struct cursor before = *c;
+    *name = take_string(c);
+    if (!c->cut)
+        return is_class_name(*name);
+    return before.cut || before.rest.size <= 2 || is_class_name(mr_slice_from(before.rest, 2));
+}
+
 struct layout {
     struct mr_slice key_class, value_class, codec_class;
     uint8_t compressed, blocks;
@@ -49,13 +59,8 @@ struct layout {
 /* Whether the bytes are a header as far as they go. */
 static bool lay_out(struct cursor *c, struct layout *l)
 {
-    if (memcmp(take(c, 4).data, MAGIC, 4) != 0)
-        return false;
-    l->key_class = take_string(c);
-    if (!c->cut && !is_class_name(l->key_class))
-        return false;
-    l->value_class = take_string(c);
-    if (!c->cut && !is_class_name(l->value_class))
+    if (memcmp(take(c, 4).data, MAGIC, 4) != 0 || !take_class(c, &l->key_class) ||
+        !take_class(c, &l->value_class))
         return false;
     l->compressed = take(c, 1).data[0];
     l->blocks = take(c, 1).data[0];

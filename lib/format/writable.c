@@ -102,6 +102,23 @@ static int shortest_digits(double value, bool single, char *digits)
     return (int)strtol(exponent + 1, NULL, 10);
 }
 
+/* The same for a whole number below 2^63. Up to Java 18, on which Hadoop runs, that keeps every
+ * digit down to the last power of ten within a quarter of the gap to the next real. */
+static int whole_digits(double value, bool single, char *digits)
+{
+    int lost_bits = ilogb(value) - (single ? FLT_MANT_DIG : DBL_MANT_DIG) - 1;
+    uint64_t unit = 1;
+    while (lost_bits > 0 && 10 * unit <= (uint64_t)1 << lost_bits)
+        unit *= 10;
+    uint64_t rounded = ((uint64_t)value + unit / 2) / unit * unit;
+    int count = (int)(mr_put_decimal((uint8_t *)digits, rounded) - (uint8_t *)digits),
+        power = count - 1;
+    while (digits[count - 1] == '0')
+        count--;
+    digits[count] = '\0';
+    return power;
+}
+
 static uint8_t *put_real(uint8_t *to, double value, bool single)
 {
     if (isnan(value))
@@ -111,8 +128,10 @@ static uint8_t *put_real(uint8_t *to, double value, bool single)
     if (isinf(value))
         return put_text(to, "Infinity");
 
-    char digits[DBL_DECIMAL_DIG + 1];
-    int power = shortest_digits(fabs(value), single, digits);
+    char digits[24];
+    value = fabs(value);
+    bool whole = value >= 1 && value < 0x1p63 && value == floor(value);
+    int power = (whole ? whole_digits : shortest_digits)(value, single, digits);
     bool plain = power >= -3 && power < 7;
     int before_point = plain ? power + 1 : 1;
     const char *digit = digits;

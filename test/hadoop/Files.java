@@ -45,10 +45,10 @@ public final class Files {
         return new BytesWritable(bytes);
     }
 
-    /** Before version 19, Java prints needless digits for some large numbers. */
+    /** Past 2^63, Java 17 prints some numbers with other digits than we do. */
     private static double real(double largest) {
         double value = (2 * random.nextDouble() - 1) * largest;
-        return value / Math.pow(10, random.nextInt(20));
+        return value / Math.pow(10, random.nextInt(30));
     }
 
     private static OutputStream listing(String file) throws IOException {
@@ -106,8 +106,8 @@ public final class Files {
                 () -> new VLongWritable(number()));
         writeTypes(to + "/byte-short", () -> new ByteWritable((byte) number()),
                 () -> new ShortWritable((short) number()));
-        writeTypes(to + "/float-double", () -> new FloatWritable((float) real(1e7)),
-                () -> new DoubleWritable(real(1e15)));
+        writeTypes(to + "/float-double", () -> new FloatWritable((float) real(9e18)),
+                () -> new DoubleWritable(real(9e18)));
         writeTypes(to + "/null-boolean", NullWritable::get,
                 () -> new BooleanWritable(random.nextBoolean()));
         for (CompressionType type : CompressionType.values()) {
