@@ -1,5 +1,6 @@
 #include "job/task.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -81,11 +82,17 @@ void mr_print_word(FILE *to, const char *text)
         fputs(text, to);
         return;
     }
-    fputc('\'', to);
+    bool escapes = false; /* a tab that is pasted into a shell would ask for completion */
+    for (const char *at = text; *at; at++)
+        escapes |= iscntrl((unsigned char)*at) || *at == '\'';
+    fputs(escapes ? "$'" : "'", to);
     for (; *text; text++) {
-        if (*text == '\'')
-            fputs("'\\'", to);
-        fputc(*text, to);
+        if (*text == '\t')
+            fputs("\\t", to);
+        else if (escapes && (iscntrl((unsigned char)*text) || *text == '\'' || *text == '\\'))
+            fprintf(to, "\\%03o", (unsigned char)*text);
+        else
+            fputc(*text, to);
     }
     fputc('\'', to);
 }
