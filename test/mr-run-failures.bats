@@ -150,9 +150,11 @@ hanging_processes_end() {
 	echo '# mended' >>reduce
 	[[ $(again) == reduce-00000 ]]
 	echo 'THE END' >corpus/c
-	[[ $(again) == 'map-00002 reduce-00000' ]] && grep -q END got
+	[[ $(again) == 'map-00002 reduce-00000' ]]
+	grep -q END got
 	rm corpus/c
-	[[ $(again) == reduce-00000 ]] && run -1 grep -q END got
+	[[ $(again) == reduce-00000 ]]
+	run -1 grep -q END got
 	echo back >corpus/c
 	echo '# mended' >>map
 	[[ $(again) == "$all" && $(again -D a=1) == "$all" ]]

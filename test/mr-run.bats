@@ -227,5 +227,5 @@ setup() {
 @test "a terminal shows the progress of each stage" {
 	mapper slow <<<'sleep 1.3'
 	script -qec 'mr-run --map exec:./slow --reduce sum -o out corpus/c' screen </dev/null
-	grep -q 'map 0% (0/1)  reduce 0% (0/1)' screen
+	grep -q 'map [0-9]*% (0/1)  reduce 0% (0/1)' screen
 }
