@@ -45,6 +45,9 @@ static MR_ALWAYS_INLINE size_t copy_records(const struct mr_feed *feed, struct f
     for (const size_t count = feed->batch.count; i < count; i++, entry--) {
         if (room_for(feed, i) > (size_t)((uint8_t *)(entry + 1) - to))
             break;
+        /* The chunk was last read by whichever core merged it. */
+        __builtin_prefetch(entry - 16, 1);
+        __builtin_prefetch(to + 1024, 1);
         struct mr_slice code = coded ? feed->codes[i] : MR_EMPTY_SLICE;
         struct mr_record record = records[i];
         *entry = (struct mr_ranked){
