@@ -6,6 +6,7 @@
 #include "cli/user_code.h"
 #include "format/parts.h"
 #include "format/pump.h"
+#include "os/outdir.h"
 #include "partition/dealer.h"
 #include "partition/sampler.h"
 
@@ -64,6 +65,7 @@ struct job {
     struct mr_partitioner *partitioner;
     struct mr_ranges ranges;
     struct mr_user_config user;
+    struct mr_outdir *directory;
     struct mr_parts *parts;
     struct mr_sink *dealer;
 };
@@ -130,10 +132,13 @@ static int open_parts(struct mr_tool *tool, struct args *args, struct job *job,
         memory_bytes -= MR_SAMPLE_BYTES / 2;
     if (!args->directory)
         args->formats.default_output = MR_FORMAT_REC;
+    else if (!(job->directory = mr_outdir_open(args->directory, err)))
+        return -1;
     mr_formats_plan_output(&args->formats, tool, mr_input_shape(job->input), true, &job->resources,
                            memory_bytes);
     args->formats.output.parts = (uint32_t)args->parts;
-    job->parts = mr_parts_open(&args->formats.output, args->directory, err);
+    job->parts = mr_parts_open(&args->formats.output,
+                               job->directory ? mr_outdir_draft(job->directory) : NULL, err);
     args->formats.opened_output = job->parts != NULL;
     return job->parts ? 0 : -1;
 }
@@ -181,7 +186,9 @@ static int run(struct mr_tool *tool, struct args *args, struct job *job, struct 
         mr_sink_finish(job->dealer, err) < 0 || mr_order_check_fields(job->order, err) < 0)
         return -1;
     mr_meter_phase(tool->meter, "writing", 0);
-    return mr_parts_finish(job->parts, err);
+    if (mr_parts_finish(job->parts, err) < 0)
+        return -1;
+    return job->directory ? mr_outdir_commit(job->directory, "part-", err) : 0;
 }
 
 int main(int argc, char **argv)

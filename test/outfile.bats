@@ -84,7 +84,7 @@ setup() {
 @test "a failed write leaves the old file whole" {
 	seq -w 50000 | tee big >before
 	write_little() (ulimit -f 100 && mr-merge -o big big big)
-	refused 'big: File too large' write_little
+	refused 'big:*File too large' write_little
 	cmp big before
 	[[ $(ls -A) == $'before\nbig\none\ntwo' ]]
 }

@@ -122,6 +122,15 @@ part_of() {
 	[[ ! -e other ]]
 }
 
+@test "a directory is replaced part by part, but never left with stale parts" {
+	seq 100 | mr-partition -r 2 --dir parts/
+	echo mine >parts/notes
+	seq 200 | mr-partition -r 3 --dir parts
+	refused 'parts/part-00002: would remain' mr-partition -r 2 --dir parts /dev/null
+	sort -n parts/part-* | cmp - <(seq 200)
+	[[ $(find . -mindepth 1 | wc -l) == 5 && $(<parts/notes) == mine ]]
+}
+
 @test "a wrong command line is refused" {
 	refused '-r' mr-partition --dir parts /dev/null
 	refused 'unknown partitioner' mr-partition -r 2 --by hush --dir parts /dev/null

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/sorted_output.h"
 #include "format/pump.h"
 #include "format/rec.h"
 
@@ -150,8 +151,16 @@ static int merge_inputs(struct job *job, struct mr_error *err)
 
     struct mr_shape shape = *mr_input_shape(job->model);
     shape.order = config.unchecked ? NULL : mr_order_describe(job->order);
-    struct mr_sink *sink = mr_formats_open_output(request->formats, job->tool, &shape, true,
-                                                  &resources, shares.output_bytes, err);
+    struct mr_sorted_output output = {
+        .formats = request->formats,
+        .shape = &shape,
+        .order = job->order,
+        .counted = config.repeats == MR_REPEATS_COUNT,
+        .debug = request->debug ? &request->keys->spec : NULL,
+        .resources = &resources,
+        .memory_bytes = shares.output_bytes,
+    };
+    struct mr_sink *sink = mr_sorted_output_open(&output, job->tool, err);
     struct mr_source *merge = sink ? mr_merge_open(&job->inputs, &config, &shares, err) : NULL;
     int result = merge ? pump_all(job, merge, sink, &config, shares.threads, err) : -1;
     mr_source_close(merge);

@@ -10,6 +10,7 @@ struct mr_merging {
     const struct mr_key_args *keys;
     const struct mr_resource_args *resources;
     bool stable;
+    bool debug; /* underline the keys, as sort --debug does */
     /* Its repeats, limit, check, batch size and spill codec. The rest is filled in. */
     struct mr_merge_config merge;
 };

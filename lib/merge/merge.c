@@ -11,8 +11,10 @@
 
 #define MIN_CHUNK_BYTES (16 * MR_KIB)
 #define MAX_CHUNK_BYTES (256 * MR_KIB)
-/* What the chunks of one piece should add up to: it is read, merged and written while in cache. */
-#define PIECE_BYTES MR_MIB
+#define MAX_TURN_BYTES (32 * MR_KIB)
+/* What the chunks of one piece should add up to: it is read, merged and written while in cache.
+ * Half as much measured a tenth slower, and twice as much no faster. */
+#define PIECE_BYTES (2 * MR_MIB)
 /* For an input's reader, batch and encoder. */
 #define INPUT_STATE_BYTES (24 * MR_KIB)
 
@@ -72,7 +74,7 @@ struct mr_merge_shares mr_merge_shares(const struct mr_merge_config *config,
         .threads = (unsigned)threads,
         .output_bytes = mr_min(config->memory_bytes / 4, threads * 4 * fan_in * chunk_bytes),
         .fan_in = fan_in,
-        .turn_bytes = chunk_bytes,
+        .turn_bytes = mr_min(chunk_bytes, MAX_TURN_BYTES),
         .chunk_bytes = chunk_bytes,
     };
 }
