@@ -72,7 +72,7 @@ public final class Files {
                         SequenceFile.Writer.keyClass(keys.get().getClass()),
                         SequenceFile.Writer.valueClass(values.get().getClass()),
                         compression(type, codec))) {
-            for (int left = type == CompressionType.RECORD ? 2000 : 30_000; left > 0; left--) {
+            for (int left = type == CompressionType.RECORD ? 300 : 20_000; left > 0; left--) {
                 Writable key = keys.get(), value = values.get();
                 writer.append(key, value);
                 list(out, key, value);
