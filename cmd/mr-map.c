@@ -81,7 +81,7 @@ static int map_input(struct mr_tool *tool, struct args *args, const char *mapper
                      struct mr_error *err)
 {
     struct mr_format_args *formats = &args->formats;
-    size_t io_bytes = mr_min(resources->memory_bytes / 8, resources->threads * 4 * MR_MIB);
+    size_t io_bytes = mr_min(resources->memory_bytes / 16, resources->threads * 4 * MR_MIB);
     struct mr_map_config config = {
         .mapper = {mapper, mr_input_shape(formats->unfiltered), formats->input.separator,
                    formats->input.zero_terminated, args->offsets},

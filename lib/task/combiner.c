@@ -19,6 +19,16 @@ enum {
     REST_FACTOR = 16,           /* records passed on for each one that proved not worth hashing */
 };
 
+/* Of records, the share that must be repeats for hashing them all to save time. */
+#define PAYING_SHARE (1.0 / 3)
+
+/* The table as it was when last asked whether it pays. */
+struct review {
+    size_t keys;
+    uint64_t records;
+    double repeat_share; /* since the review before */
+};
+
 struct combiner {
     struct mr_stage stage;
     struct mr_combiner_config config;
@@ -26,7 +36,7 @@ struct combiner {
     struct mr_buffer pairs; /* for distinct: each key and value as one string */
 
     uint64_t held_records; /* folded in since the table was emptied */
-    size_t review_keys;    /* at this many keys, ask again whether the table pays */
+    struct review review;
     uint64_t rest_records; /* still to be passed on without hashing */
     uint64_t input_records;
     uint64_t output_records;
@@ -186,15 +196,6 @@ static int pass_on(struct combiner *c, const struct mr_batch *batch, struct mr_e
     return 0;
 }
 
-/* By the birthday bound, n keys drawn from K come with about n^2 / 2K repeats. Fewer than a table
- * of `limit` keys implies mean that it would fill before it had saved a third of the records. */
-static bool table_pays(const struct combiner *c, size_t limit)
-{
-    double keys = (double)mr_key_table_count(c->table);
-    double repeats = (double)c->held_records - keys;
-    return repeats * 2 * (double)mr_min(limit, MOST_USEFUL_KEYS) >= keys * keys;
-}
-
 static int empty_table(struct combiner *c, bool paid, struct mr_error *err)
 {
     if (mr_emitter_flush(&c->stage.out, err) < 0 || emit_table(c, err) < 0)
@@ -202,16 +203,28 @@ static int empty_table(struct combiner *c, bool paid, struct mr_error *err)
     mr_key_table_clear(c->table);
     c->rest_records = paid ? 0 : c->held_records * REST_FACTOR;
     c->held_records = 0;
-    c->review_keys = FIRST_REVIEW_KEYS;
+    c->review = (struct review){0};
     return 0;
 }
 
+/* Each time the keys double, asks whether the table pays or is on course to. Where keys are drawn
+ * evenly from K, the share of repeats doubles with the table, n keys come with about n^2 / 2K
+ * repeats, and a table pays if it can hold 0.6 K. A share that is low and stays so means a few
+ * common keys among many that are unique. */
 static int review_table(struct combiner *c, struct mr_error *err)
 {
-    if (mr_key_table_count(c->table) < c->review_keys)
+    struct review last = c->review;
+    size_t keys = mr_key_table_count(c->table);
+    if (keys < mr_max(2 * last.keys, FIRST_REVIEW_KEYS))
         return 0;
-    c->review_keys *= 2;
-    return table_pays(c, mr_key_table_limit(c->table)) ? 0 : empty_table(c, false, err);
+    double share = 1 - (double)(keys - last.keys) / (double)(c->held_records - last.records);
+    c->review = (struct review){keys, c->held_records, share};
+
+    double limit = (double)mr_min(mr_key_table_limit(c->table), MOST_USEFUL_KEYS);
+    double repeats = (double)(c->held_records - keys);
+    bool on_course =
+        share >= 1.4 * last.repeat_share && 2 * repeats * limit >= 0.6 * (double)keys * (double)keys;
+    return share >= PAYING_SHARE || on_course ? 0 : empty_table(c, false, err);
 }
 
 /* Gives `pairs` keys that are equal only where both key and value are. */
@@ -256,7 +269,8 @@ static int combine(struct combiner *c, const struct mr_batch *batch, struct mr_e
         return -1;
     if (found == 0) {
         size_t count = mr_key_table_count(c->table);
-        if (count > 0 && empty_table(c, table_pays(c, count), err) < 0)
+        bool paid = (double)count <= (1 - PAYING_SHARE) * (double)c->held_records;
+        if (count > 0 && empty_table(c, paid, err) < 0)
             return -1;
         return pass_on(c, batch, err);
     }
@@ -313,7 +327,6 @@ struct mr_sink *mr_combiner_open(const struct mr_combiner_config *config, struct
                                        .clone = combiner_clone},
                   next);
     c->config = *config;
-    c->review_keys = FIRST_REVIEW_KEYS;
     c->table = mr_key_table_new(config->reducer->total_count, config->memory_bytes, err);
     if (c->table)
         return &c->stage.sink;
