@@ -16,24 +16,11 @@ struct args {
     struct mr_resource_args resources;
 };
 
-static int parse_separator(const struct mr_option *option, void *member, const char *value,
-                           struct mr_error *err)
-{
-    (void)option;
-    if (strcmp(value, "\\t") == 0)
-        value = "\t";
-    if (strlen(value) != 1)
-        return mr_fail(err, MR_ERR_USAGE, "%s is not one byte",
-                       mr_quote(value, strlen(value)).text);
-    *(uint8_t *)member = (uint8_t)*value;
-    return 0;
-}
-
 static const struct mr_option options[] = {
     MR_OPT_TEXT(0, "combine", struct args, combiner, "REDUCER",
                 "aggregate the records in memory, for REDUCER to finish"),
-    MR_OPT('t', "field-separator", parse_separator, struct args, formats.input.separator, "CHAR",
-           "split fields at CHAR"),
+    MR_OPT('t', "field-separator", mr_option_separator, struct args, formats.input.separator,
+           "CHAR", "split fields at CHAR"),
     MR_OPT_FLAG(0, "offsets", struct args, offsets,
                 "make each line a value, with its byte offset as the key"),
     MR_OPT_FLAG(0, "describe", struct args, describe,
@@ -87,8 +74,8 @@ static int map_input(struct mr_tool *tool, struct args *args, const char *mapper
                    formats->input.zero_terminated, args->offsets},
         .combiner = args->combiner,
         .user = user_config(args),
-        .threads = resources->threads,
     };
+    config.user.threads = resources->threads;
     config.user.memory_bytes = resources->memory_bytes - 2 * io_bytes;
     config.user.spill = (struct mr_spill_config){&resources->temp, .meter = tool->meter};
     config.user.meter = tool->meter;

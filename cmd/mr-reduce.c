@@ -145,7 +145,8 @@ static int reduce(struct mr_tool *tool, struct args *args, struct task *task, st
         .combining = args->combining,
         .key_fields = args->combining || user.keys_only ? 0 : last_key_field(keys),
         .key_separator = keys->has_separator ? keys->separator : '\t',
-        .write_piece = args->formats.output.shape.format == MR_FORMAT_KV ? NULL : NULL,
+        .write_piece =
+            args->formats.output.shape.format == MR_FORMAT_KV ? mr_output_write_piece : NULL,
         .memory_bytes = user.memory_bytes,
         .spill = user.spill,
     };

@@ -114,7 +114,11 @@ reduces() {
 }
 
 @test "a group larger than memory stays within the budget" {
-	awk 'BEGIN { print "a\t1"; for (i = 0; i < 600001; i++) print "hot\t" 1e12 + i * 7919 % 600001 ".00000000"; print "z\t2" }' OFMT=%.0f CONVFMT=%.0f >in
+	awk 'BEGIN {
+		print "a\t1"
+		for (i = 0; i < 600001; i++) printf "hot\t1000000%06d.00000000\n", i * 7919 % 600001
+		print "z\t2"
+	}' >in
 	within_budget 8 mr-reduce count,median,distinct,top:2 -S8M --stats -o out in 2>stats
 	(($(counter spilled_bytes stats) > 8000000))
 	printf '%s\t%s\t%s\t%s\t%s\n' a 1 1 1 1 \

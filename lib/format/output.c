@@ -204,6 +204,20 @@ static int output_write(struct mr_sink *sink, const struct mr_batch *batch, stru
     return 0;
 }
 
+int mr_output_write_piece(struct mr_sink *output, struct mr_slice key, struct mr_slice piece,
+                          bool first, bool last, struct mr_error *err)
+{
+    struct mr_record record = {first ? key : piece, first ? piece : MR_EMPTY_SLICE};
+    if (output_write(output, &(struct mr_batch){&record, 1, NULL}, err) < 0)
+        return -1;
+    if (!last) { /* take back the end of the line */
+        struct mr_chunk_of_output *content = &handle_of(output)->chunk->content;
+        content->bytes.size--;
+        content->records--;
+    }
+    return 0;
+}
+
 static int output_begin(struct mr_sink *sink, uint64_t turn, struct mr_error *err)
 {
     struct handle *handle = handle_of(sink);

@@ -37,3 +37,8 @@ struct mr_sink *mr_output_open(const struct mr_output_config *config, struct mr_
 
 /* On the original, with no turn open: ends a partition. The last is ended by finishing. */
 MR_MUST_CHECK int mr_output_next_part(struct mr_sink *output, struct mr_error *err);
+
+/* For kv, on one thread: one record whose value comes in pieces, the first of them not empty. */
+MR_MUST_CHECK int mr_output_write_piece(struct mr_sink *output, struct mr_slice key,
+                                        struct mr_slice piece, bool first, bool last,
+                                        struct mr_error *err);

@@ -222,8 +222,8 @@ static int review_table(struct combiner *c, struct mr_error *err)
 
     double limit = (double)mr_min(mr_key_table_limit(c->table), MOST_USEFUL_KEYS);
     double repeats = (double)(c->held_records - keys);
-    bool on_course =
-        share >= 1.4 * last.repeat_share && 2 * repeats * limit >= 0.6 * (double)keys * (double)keys;
+    bool on_course = share >= 1.4 * last.repeat_share &&
+                     2 * repeats * limit >= 0.6 * (double)keys * (double)keys;
     return share >= PAYING_SHARE || on_course ? 0 : empty_table(c, false, err);
 }
 

@@ -10,7 +10,7 @@ enum {
 
 struct chain {
     struct mr_reducer reducer;
-    struct mr_user_config mapper_config;
+    struct mr_user_config user;          /* as a user's mapper sees it */
     struct mr_sink *stages[MOST_STAGES]; /* the one nearest the output first */
     size_t count;
     struct mr_sink *front;
@@ -73,7 +73,7 @@ static int push_combiner(struct chain *chain, const struct mr_map_config *config
         return 0;
 
     const char *command;
-    unsigned tables = mr_spec_is(config->mapper.spec, "exec", &command) ? 1 : config->threads;
+    unsigned tables = mr_spec_is(config->mapper.spec, "exec", &command) ? 1 : config->user.threads;
     struct mr_combiner_config combiner = {&chain->reducer, config->user.memory_bytes / tables,
                                           config->user.meter};
     return push(chain, mr_combiner_open(&combiner, chain->front, err));
@@ -84,11 +84,10 @@ static int push_mapper(struct chain *chain, const struct mr_map_config *config,
 {
     struct mr_mapper_config mapper = config->mapper;
     if (mr_is_user_code(mapper.spec)) {
-        chain->mapper_config = config->user;
-        chain->mapper_config.keys_only =
-            !mr_format_has_values(mapper.shape->format) && !mapper.offsets;
-        if (push(chain,
-                 mr_user_mapper_open(mapper.spec, &chain->mapper_config, chain->front, err)) < 0)
+        chain->user = config->user;
+        chain->user.keys_only = !mr_format_has_values(mapper.shape->format) && !mapper.offsets;
+        chain->user.quoted_rows = mapper.shape->table && mapper.shape->table->dialect.quoted;
+        if (push(chain, mr_user_mapper_open(mapper.spec, &chain->user, chain->front, err)) < 0)
             return -1;
         if (!mapper.offsets)
             return 0;
@@ -105,7 +104,7 @@ int mr_map(const struct mr_map_config *config, struct mr_source *source, struct 
     if (status == 0)
         status = push_mapper(&chain, config, err);
     if (status == 0)
-        status = mr_pump(source, chain.front, config->threads, err);
+        status = mr_pump(source, chain.front, config->user.threads, err);
     while (chain.count > 0) {
         struct mr_sink *stage = chain.stages[--chain.count];
         if (status == 0)

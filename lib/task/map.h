@@ -7,8 +7,7 @@
 struct mr_map_config {
     struct mr_mapper_config mapper; /* its spec may name user code too */
     const char *combiner;           /* or NULL */
-    struct mr_user_config user;     /* its memory and meter also serve a built-in combiner */
-    unsigned threads;
+    struct mr_user_config user;     /* its threads, memory and meter serve built-ins too */
 };
 
 /* Checks the names of built-ins, and runs nothing. `combiner` may be NULL. */
