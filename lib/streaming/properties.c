@@ -117,7 +117,7 @@ int mr_properties_set(struct mr_properties *properties, const char *name, const 
             return -1;
         properties->count++;
     }
-    property->final = origin == MR_PROPERTY_FILE_FINAL;
+    property->final = origin != MR_PROPERTY_FILE;
     return replace_value(property, mr_format(err, "%s", value));
 }
 
