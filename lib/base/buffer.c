@@ -5,15 +5,26 @@
 
 #include "base/memory.h"
 
+/* A large block from malloc starts 16 bytes into a page. AMD's string copy, which the kernel reads
+ * files with, is five times slower into such an address, so the data starts two cache lines in. */
+enum {
+    LEAD_BYTES = 128 - 16
+};
+
+static uint8_t *block_of(const struct mr_buffer *buffer)
+{
+    return buffer->data ? buffer->data - LEAD_BYTES : NULL;
+}
+
 int mr_buffer_grow(struct mr_buffer *buffer, size_t extra, struct mr_error *err)
 {
     if (extra > SIZE_MAX / 2 - buffer->size)
         return mr_fail(err, MR_ERR_SYSTEM, "out of memory: cannot allocate %zu bytes", extra);
     size_t capacity = mr_max(buffer->size + extra, buffer->capacity + buffer->capacity / 2);
-    uint8_t *data = mr_realloc(buffer->data, capacity + MR_SLACK, 1, err);
-    if (!data)
+    uint8_t *block = mr_realloc(block_of(buffer), LEAD_BYTES + capacity + MR_SLACK, 1, err);
+    if (!block)
         return -1;
-    buffer->data = data;
+    buffer->data = block + LEAD_BYTES;
     buffer->capacity = capacity;
     return 0;
 }
@@ -37,6 +48,6 @@ int mr_buffer_printf(struct mr_buffer *buffer, struct mr_error *err, const char 
 
 void mr_buffer_free(struct mr_buffer *buffer)
 {
-    free(buffer->data);
+    free(block_of(buffer));
     *buffer = (struct mr_buffer){0};
 }

@@ -1,5 +1,5 @@
 /* buffer.h - a growing run of bytes, with MR_SLACK spare bytes past its capacity.
- * A zeroed struct is an empty buffer. */
+ * A zeroed struct is an empty buffer. Only mr_buffer_free can release the data. */
 #pragma once
 
 #include "base/error.h"

@@ -107,9 +107,10 @@ static int parse_piece(struct mr_descriptor *piece, char *text, struct mr_error 
         if (!value) {
             result = mr_fail(err, MR_ERR_DATA, "a field has no '='");
         } else if (strcmp(name, "path") == 0) {
-            result = unescape(value, &path, err);
             free(piece->path);
-            piece->path = (char *)path.data;
+            piece->path = unescape(value, &path, err) < 0 ? NULL : mr_format(err, "%s", path.data);
+            result = piece->path ? 0 : -1;
+            mr_buffer_free(&path);
         } else if (strcmp(name, "header") == 0) {
             result = unescape(value, &piece->header, err);
         } else if (strcmp(name, "format") == 0) {

@@ -1,0 +1,102 @@
+#!/usr/bin/env bats
+# The sort engine through mr-sort: hard shapes of input, the memory budget, and spilling.
+
+load common
+
+# shape NAME MEGABYTES: prints lines of that shape.
+shape() {
+	mawk -v shape="$1" -v bytes="$(($2 * 1000000))" '
+	function repeat(text, size) { while (length(text) < size) text = text text; return substr(text, 1, size) }
+	BEGIN {
+		srand(1)
+		pad = repeat("padding ", 1500000)
+		for (i = 0; done < bytes; i++) {
+			if (shape == "random") line = rand() substr(pad, 1, 80)
+			else if (shape == "sorted") line = sprintf("%09d", i) substr(pad, 1, 80)
+			else if (shape == "reversed") line = sprintf("%09d", 999999999 - i) substr(pad, 1, 80)
+			else if (shape == "equal") line = substr(pad, 1, 90)
+			else if (shape == "duplicated") line = int(1 / (rand() + 0.0001)) substr(pad, 1, 40)
+			else if (shape == "prefixed") line = substr(pad, 1, rand() < 0.99 ? 2000 : rand() * 2000) rand()
+			else if (shape == "tiny") line = int(rand() * 100000)
+			else if (shape == "long") line = substr(pad, 1, rand() * 1000000) rand()
+			print line
+			done += length(line) + 1
+		}
+	}'
+}
+
+# holds_up SHAPE MEGABYTES: right and within the smallest budget, from a file and from a pipe.
+holds_up() {
+	shape "$1" "$2" >input
+	sort input >expected
+	mr-sort input | cmp - expected
+	within_budget 8 mr-sort -S 8M -j 1 --stats -o output input 2>stats
+	cmp output expected
+	(($(counter spilled_records stats) > 0))
+	# shellcheck disable=SC2002 # the pipe is the point
+	cat input | within_budget 8 mr-sort -S 8M -j 4 >output
+	cmp output expected
+}
+
+@test "random lines are sorted within the budget" { holds_up random 30; }
+@test "sorted lines are sorted within the budget" { holds_up sorted 20; }
+@test "reversed lines are sorted within the budget" { holds_up reversed 20; }
+@test "equal lines are sorted within the budget" { holds_up equal 20; }
+@test "heavily duplicated lines are sorted within the budget" { holds_up duplicated 15; }
+@test "lines with a long common prefix are sorted within the budget" { holds_up prefixed 30; }
+@test "tiny lines are sorted within the budget" { holds_up tiny 8; }
+@test "very long lines are sorted within the budget" { holds_up long 40; }
+
+@test "64 threads stay right and within the budget" {
+	shape random 60 >input
+	sort input >expected
+	for mib in 8 40 128; do
+		within_budget "$mib" mr-sort -S "${mib}M" --parallel=64 -o output input
+		cmp output expected
+	done
+}
+
+@test "a pipe gets the same budget as a file" {
+	shape random 20 | mr-sort -S 64M --stats 2>stats >/dev/null
+	(($(counter input_records stats) > 0 && $(counter spilled_records stats) == 0))
+}
+
+@test "a sorted pipe defeats the sample, and is dealt again" {
+	shape sorted 30 >input
+	# shellcheck disable=SC2002 # the pipe is the point
+	cat input | mr-sort -S 200M --stats 2>stats | cmp - input
+	(($(counter buckets_dealt_again stats) > 0))
+}
+
+@test "--limit needs no disk, even when every line is a new first" {
+	shape reversed 30 >input
+	mr-sort -S 8M -T missing --limit 1000 input | cmp - <(tail -n 1000 input | tac)
+}
+
+@test "several -T directories are all used, by files without names" {
+	mkdir one two three
+	mkfifo input
+	mr-sort -S 8M -T one -T two -T three -o output input 3>&- &
+	exec 4>input
+	shape random 20 >&4
+	readlink /proc/$!/fd/* >open
+	[[ -z $(find one two three -mindepth 1) ]]
+	exec 4>&-
+	wait $!
+	for directory in one two three; do grep -q "/$directory/.*(deleted)" open; done
+	sort -c output
+}
+
+@test "a full temporary disk is named, with what to do about it" {
+	shape random 20 >input
+	ulimit -f 1000
+	refused "temporary file in $TMPDIR*was spilled*-T*compress" mr-sort -S 8M input
+}
+
+@test "work that passes a second shows a bar on a terminal" {
+	shape random 10 >input
+	script -qec '{ cat input; sleep 1.6; } | mr-sort -S 8M -o output' screen </dev/null
+	grep -q 'mr-sort: reading.*MiB/s' screen
+	script -qec 'mr-sort -o output /dev/null' screen </dev/null
+	run ! grep -q 'B/s' screen
+}
