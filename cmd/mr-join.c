@@ -89,19 +89,25 @@ static int check_operands(const struct mr_texts *paths, struct mr_error *err)
     return 0;
 }
 
+static int check_shapes(const struct mr_join_config *config, const struct mr_texts *paths, struct mr_error *err)
+{
+    const struct mr_shape *left = mr_input_shape(config->left.source);
+    const struct mr_shape *right = mr_input_shape(config->right.source);
+    const char *cause = NULL;
+    if (left->partial || right->partial)
+        cause = "a combiner's partial states must first go through mr-reduce";
+    else if (mr_format_has_values(left->format) != mr_format_has_values(right->format))
+        cause = "one holds records and the other rows; convert one with mr-cat";
+    else if ((left->format == MR_FORMAT_KV) != (right->format == MR_FORMAT_KV))
+        cause = "one is text and the other is not; convert one with mr-cat";
+    return cause ? mr_fail(err, MR_ERR_USAGE, "%s and %s cannot be joined: %s", paths->items[0], paths->items[1], cause) : 0;
+}
+
 static int write_join(struct mr_tool *tool, struct args *args, struct mr_join_config *config,
                       const struct mr_resources *resources, struct mr_error *err)
 {
     struct mr_shape shape = *mr_input_shape(config->left.source);
-    const struct mr_shape *right = mr_input_shape(config->right.source);
     config->has_values = mr_format_has_values(shape.format);
-    if (mr_format_has_values(right->format) != config->has_values || shape.partial ||
-        right->partial)
-        return mr_fail(err, MR_ERR_USAGE, "%s and %s cannot be joined: %s", tool->operands.items[0],
-                       tool->operands.items[1],
-                       shape.partial || right->partial
-                           ? "a combiner's partial states must first go through mr-reduce"
-                           : "one holds records and the other rows; convert one with mr-cat");
     struct mr_buffer header = {0};
     bool anti = config->kind == MR_JOIN_ANTI;
     if (!anti) {
@@ -140,6 +146,7 @@ int main(int argc, char **argv)
             0 ||
         open_side(&right, &config.right, &tool->operands.items[1], &args.right_keys, &args, &err) <
             0 ||
+        check_shapes(&config, &tool->operands, &err) < 0 ||
         mr_join_keys_check(&left.keys, &right.keys, &err) < 0)
         mr_die(tool, &err);
     uint64_t sizes[] = {config.left.source->size_bytes, config.right.source->size_bytes};

@@ -161,14 +161,21 @@ static bool new_chunk(struct mr_gather *gather, struct group *group, size_t need
     return true;
 }
 
+/* A short key is compared without touching more cache lines than it must. */
+static bool has_key(const struct group *group, struct mr_slice key)
+{
+    if (key.size > MR_VECTOR_BYTES || key.size != group->key_size)
+        return mr_slice_equal(key_of(group), key);
+    mr_vector differs = (mr_vector)(mr_vector_load(group->key) != mr_vector_load(key.data));
+    return (mr_vector_mask(differs) & mr_low_bits(key.size)) == 0;
+}
+
 static bool add_record(struct mr_gather *gather, const struct mr_record *record, uint32_t hash)
 {
     size_t mask = gather->slot_count - 1;
     struct slot *slot = &gather->slots[hash & mask];
     for (size_t at = hash; slot->offset != 0; slot = &gather->slots[++at & mask]) {
-        const struct group *group = group_at(gather, slot->offset);
-        if (slot->hash == hash && group->key_size == record->key.size &&
-            mr_common_prefix(group->key, record->key.data, group->key_size) == group->key_size)
+        if (slot->hash == hash && has_key(group_at(gather, slot->offset), record->key))
             break;
     }
     if (slot->offset == 0)
@@ -206,7 +213,7 @@ ssize_t mr_gather_add(struct mr_gather *gather, const struct mr_record *records,
     for (size_t i = 0; i < count; i++) {
         const uint8_t *group = gather->arena + gather->slots[hashes[i] & mask].offset;
         __builtin_prefetch(group);
-        __builtin_prefetch(group + 64);
+        __builtin_prefetch(group + sizeof(struct group) + MR_VECTOR_BYTES);
     }
     for (size_t i = 0; i < count; i++)
         __builtin_prefetch(gather->arena +
@@ -230,8 +237,10 @@ static ssize_t next_batch(void *context, struct mr_batch *batch, const bool **st
         gather->starts[count] = !from;
         if (!from) {
             from = group->key + group->key_size;
-            __builtin_prefetch(gather->arena +
-                               gather->slots[gather->next_group + PREFETCH_GROUPS].offset);
+            const uint8_t *later =
+                gather->arena + gather->slots[gather->next_group + PREFETCH_GROUPS].offset;
+            __builtin_prefetch(later);
+            __builtin_prefetch(later + 64);
         }
         if (*from == 0)
             from = gather->arena + mr_load_le32(from + 1);

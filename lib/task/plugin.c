@@ -110,26 +110,29 @@ static MR_NOINLINE int make_room(struct mr_plugin *plugin, size_t key_size, size
     return latch(plugin, mr_buffer_reserve(&plugin->copies, size, &plugin->error));
 }
 
+static MR_ALWAYS_INLINE bool is_stable(const struct mr_plugin *plugin, const void *data,
+                                       size_t size)
+{
+    uintptr_t offset = (uintptr_t)data - (uintptr_t)plugin->stable.data;
+    return offset < plugin->stable.size && size <= plugin->stable.size - offset;
+}
+
 /* The plugin's own bytes have no slack, so they cannot be copied in whole vectors. */
 static MR_ALWAYS_INLINE struct mr_slice hold(struct mr_plugin *plugin, const uint8_t *data,
                                              size_t size)
 {
-    uintptr_t offset = (uintptr_t)data - (uintptr_t)plugin->stable.data;
-    if (offset < plugin->stable.size && size <= plugin->stable.size - offset)
+    if (is_stable(plugin, data, size))
         return (struct mr_slice){data, size};
     uint8_t *copy = plugin->copies.data + plugin->copies.size;
     plugin->copies.size += size;
-    if (size == 1)
-        *copy = *data;
-    else if (size > 0)
+    if (size > 0)
         memcpy(copy, data, size);
     return (struct mr_slice){copy, size};
 }
 
-static int emit(struct mrkit_task *task, const void *key, size_t key_size, const void *value,
-                size_t value_size)
+static MR_NOINLINE int emit_any(struct mr_plugin *plugin, const void *key, size_t key_size,
+                                const void *value, size_t value_size)
 {
-    struct mr_plugin *plugin = plugin_of(task);
     size_t room = plugin->copies.capacity - plugin->copies.size;
     if (MR_UNLIKELY(plugin->pending == MR_BATCH_RECORDS || key_size >= room ||
                     value_size >= room - key_size || plugin->failed) &&
@@ -138,6 +141,19 @@ static int emit(struct mrkit_task *task, const void *key, size_t key_size, const
     struct mr_record *record = &plugin->records[plugin->pending++];
     record->key = hold(plugin, key, key_size);
     record->value = hold(plugin, value, value_size);
+    return 0;
+}
+
+/* Counting, which emits a piece of the input and "1", calls nothing and copies nothing. */
+static int emit(struct mrkit_task *task, const void *key, size_t key_size, const void *value,
+                size_t value_size)
+{
+    static const uint8_t one[1 + MR_SLACK] = "1";
+    struct mr_plugin *plugin = plugin_of(task);
+    if (value_size != 1 || *(const char *)value != '1' || !is_stable(plugin, key, key_size) ||
+        plugin->pending == MR_BATCH_RECORDS || plugin->failed)
+        return emit_any(plugin, key, key_size, value, value_size);
+    plugin->records[plugin->pending++] = (struct mr_record){{key, key_size}, {one, 1}};
     return 0;
 }
 
