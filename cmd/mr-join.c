@@ -89,7 +89,8 @@ static int check_operands(const struct mr_texts *paths, struct mr_error *err)
     return 0;
 }
 
-static int check_shapes(const struct mr_join_config *config, const struct mr_texts *paths, struct mr_error *err)
+static int check_shapes(const struct mr_join_config *config, const struct mr_texts *paths,
+                        struct mr_error *err)
 {
     const struct mr_shape *left = mr_input_shape(config->left.source);
     const struct mr_shape *right = mr_input_shape(config->right.source);
@@ -100,7 +101,9 @@ static int check_shapes(const struct mr_join_config *config, const struct mr_tex
         cause = "one holds records and the other rows; convert one with mr-cat";
     else if ((left->format == MR_FORMAT_KV) != (right->format == MR_FORMAT_KV))
         cause = "one is text and the other is not; convert one with mr-cat";
-    return cause ? mr_fail(err, MR_ERR_USAGE, "%s and %s cannot be joined: %s", paths->items[0], paths->items[1], cause) : 0;
+    return cause ? mr_fail(err, MR_ERR_USAGE, "%s and %s cannot be joined: %s", paths->items[0],
+                           paths->items[1], cause)
+                 : 0;
 }
 
 static int write_join(struct mr_tool *tool, struct args *args, struct mr_join_config *config,

@@ -55,6 +55,15 @@ sorts() {
 	refused '2 columns are named' mr-sort --csv -k Price in
 }
 
+@test "a space after every separator is no part of the field" {
+	printf 'id, city\n1, Oslo\n2, Lima\n' >in
+	[[ $(mr-map fields:city:id in | mr-cat) == $'Oslo\t1\nLima\t2' ]]
+	[[ $(mr-split --csv --header -n 2 in | mr-map fields:city:id | mr-cat) == $'Oslo\t1\nLima\t2' ]]
+	refused 'add the modifier b' mr-join -k city in in
+	echo '3, "Rome, Italy"' >>in
+	refused 'space stands between a separator and a quote' mr-sort -k id in
+}
+
 @test "empty rows are dropped" {
 	sorts '\nn,p\n\nb,1\n,\n \na,2\n\n' 'n,p\na,2\nb,1\n' --csv -k n
 }

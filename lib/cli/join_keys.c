@@ -4,6 +4,7 @@
 
 enum {
     MAX_KEY_COLUMNS = 1000,
+    SKIP_BLANKS = MR_KEY_BLANKS | MR_KEY_NUMERIC | MR_KEY_GENERAL | MR_KEY_HUMAN,
     CONTINUED = 1 << 30, /* beside the modifiers: the key goes on into the next column */
 };
 
@@ -52,9 +53,13 @@ static int add_columns(struct mr_join_keys *keys, const char *key, const struct 
     unsigned modifiers = 0;
     for (unsigned bit = 0; MR_MODIFIER_LETTERS[bit]; bit++)
         modifiers |= strchr(key + name.size, MR_MODIFIER_LETTERS[bit]) ? 1U << bit : 0;
+    modifiers = modifiers ? modifiers : keys->args.spec.modifiers;
+    if (table && table->dialect.spaced && last > 0 && !(modifiers & SKIP_BLANKS))
+        return mr_fail(err, MR_ERR_USAGE,
+                       "key %s: a space follows each separator in its table; add the modifier b",
+                       mr_quote(key, strlen(key)).text);
     for (size_t column = first; column <= last; column++) {
-        keys->modifiers[keys->column_count] =
-            (modifiers ? modifiers : keys->args.spec.modifiers) | (column < last ? CONTINUED : 0);
+        keys->modifiers[keys->column_count] = modifiers | (column < last ? CONTINUED : 0);
         keys->columns[keys->column_count++] = column;
     }
     return 0;

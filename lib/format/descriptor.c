@@ -7,11 +7,13 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "format/formats.h"
+#include "stream/stream.h"
 
 enum {
     QUOTED = 1,
     DECIMAL_COMMA = 2,
-    CRLF = 4
+    CRLF = 4,
+    SPACED = 8
 };
 
 static int append_escaped(struct mr_buffer *line, struct mr_slice text, struct mr_error *err)
@@ -44,8 +46,8 @@ int mr_descriptor_append(struct mr_buffer *line, const struct mr_descriptor *pie
     if (!piece->has_table)
         return 0;
     const struct mr_dialect *dialect = &piece->dialect;
-    int flags =
-        dialect->quoted * QUOTED | dialect->decimal_comma * DECIMAL_COMMA | dialect->crlf * CRLF;
+    int flags = dialect->quoted * QUOTED | dialect->decimal_comma * DECIMAL_COMMA |
+                dialect->crlf * CRLF | dialect->spaced * SPACED;
     if (mr_buffer_printf(line, err, " separator=%d dialect=%d header=", dialect->separator, flags) <
         0)
         return -1;
@@ -88,6 +90,7 @@ static int parse_number(struct mr_descriptor *piece, const char *name, uint64_t 
         piece->dialect.separator = (uint8_t)number;
     } else if (strcmp(name, "dialect") == 0) {
         piece->has_table = true;
+        piece->dialect.spaced = number & SPACED;
         piece->dialect.quoted = number & QUOTED;
         piece->dialect.decimal_comma = number & DECIMAL_COMMA;
         piece->dialect.crlf = number & CRLF;
@@ -178,4 +181,13 @@ void mr_descriptors_free(struct mr_descriptors *pieces)
     }
     free(pieces->items);
     *pieces = (struct mr_descriptors){0};
+}
+
+int mr_descriptors_ahead(struct mr_stream *stream, struct mr_error *err)
+{
+    struct mr_slice ahead;
+    size_t size = strlen(MR_DESCRIPTOR_MAGIC);
+    if (mr_stream_peek(stream, size, &ahead, err) < 0)
+        return -1;
+    return ahead.size >= size && memcmp(ahead.data, MR_DESCRIPTOR_MAGIC, size) == 0;
 }

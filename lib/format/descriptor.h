@@ -36,3 +36,7 @@ void mr_descriptors_free(struct mr_descriptors *pieces);
 /* Adds a piece to a line, which starts empty and gets no newline. */
 MR_MUST_CHECK int mr_descriptor_append(struct mr_buffer *line, const struct mr_descriptor *piece,
                                        struct mr_error *err);
+
+struct mr_stream;
+/* Whether descriptors come next in the stream: 1, 0 or -1. It uses nothing up. */
+MR_MUST_CHECK int mr_descriptors_ahead(struct mr_stream *stream, struct mr_error *err);

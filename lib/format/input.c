@@ -316,12 +316,9 @@ static int measure(struct shared *shared, struct mr_error *err)
 static int read_descriptors(struct shared *shared, struct mr_error *err)
 {
     struct mr_file *file = shared->current;
-    struct mr_slice ahead;
-    size_t size = strlen(MR_DESCRIPTOR_MAGIC);
-    if (mr_stream_peek(file->stream, size, &ahead, err) < 0)
-        return -1;
-    if (ahead.size < size || memcmp(ahead.data, MR_DESCRIPTOR_MAGIC, size) != 0)
-        return 0;
+    int found = mr_descriptors_ahead(file->stream, err);
+    if (found <= 0)
+        return found;
     struct mr_buffer text = {0};
     int result = mr_file_read(file, &text, SIZE_MAX / 2, err) < 0 ? -1 : 1;
     set_current(shared, NULL);

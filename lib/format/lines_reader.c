@@ -23,6 +23,10 @@ static bool is_ranged(const struct mr_file *file)
 static int read_head(struct mr_file *file, const struct mr_file *first, struct mr_error *err)
 {
     const struct mr_descriptor *piece = file->piece;
+    int descriptors =
+        piece->whole && file->config->follow_splits ? mr_descriptors_ahead(file->stream, err) : 0;
+    if (descriptors != 0) /* the head is that of the files that they describe */
+        return descriptors < 0 ? -1 : 0;
     if (piece->whole && first && first->head)
         return mr_table_head_skip(first->head, file->stream, &file->rows, &file->dialect, err);
     if (piece->whole)

@@ -21,6 +21,7 @@ struct head {
     struct mr_buffer preamble;
     struct mr_buffer header;
     bool separator_proven; /* it really divides the rows */
+    size_t sample_rows;
     char *file;
 };
 
@@ -201,11 +202,17 @@ static int find_dialect(struct reader *reader, uint8_t separator, struct mr_snif
         if (whole || sniff->row_count >= 8 || size >= MAX_SAMPLE_BYTES)
             break;
     }
+    if (sniff->spaced_quote)
+        return mr_fail(err, MR_ERR_DATA,
+                       "%s: a space stands between a separator and a quote, so it is unclear "
+                       "whether the field is quoted; remove the spaces after the separators",
+                       head->file);
     bool crlf = head->table.dialect.crlf;
     if (sniff->row_count > 1)
         crlf = mr_row_without_cr(sniff->rows[0]).size < sniff->rows[0].size;
     head->table.dialect = sniff->dialect;
     head->table.dialect.crlf = crlf;
+    head->sample_rows = sniff->row_count;
     head->separator_proven = sniff->usual_width > 1;
     if (sniff->dialect.quoted && !is_table(head->public.format))
         head->public.format = sniff->dialect.separator == '\t' ? MR_FORMAT_TSV : MR_FORMAT_CSV;
@@ -312,6 +319,13 @@ static int compare_heads(const struct head *first, const struct head *later, str
         return mr_fail(
             err, MR_ERR_DATA, "%s: the separator is %s, but in %s it is %s; convert one of them",
             later->file, show_separator(later).text, first->file, show_separator(first).text);
+    if (first->separator_proven && later->separator_proven &&
+        first->table.dialect.spaced != later->table.dialect.spaced && first->sample_rows > 1 &&
+        later->sample_rows > 1)
+        return mr_fail(err, MR_ERR_DATA,
+                       "%s: only one of this file and %s has a space after each separator; convert "
+                       "one of them",
+                       later->file, first->file);
     bool same = first->table.name_count == later->table.name_count;
     for (size_t i = 0; same && i < first->table.name_count; i++)
         same = mr_column_names_match(first->table.names[i], later->table.names[i]);

@@ -157,6 +157,31 @@ static void find_header(struct mr_sniff *sniff, const struct row_traits *traits)
     }
 }
 
+/* As in "a, b, c". One row is too little to go by. */
+static void find_spacing(struct mr_sniff *sniff)
+{
+    uint8_t separator = sniff->dialect.separator;
+    size_t spaced_rows = 0;
+    bool quote_follows = false;
+    for (size_t i = sniff->header; i < sniff->row_count; i++) {
+        struct mr_slice row = mr_row_without_cr(sniff->rows[i]);
+        bool quoted = false;
+        bool spaced = false;
+        for (size_t at = 0; at + 1 < row.size; at++) {
+            quoted ^= row.data[at] == '"';
+            if (quoted || row.data[at] != separator || row.data[at + 1] == separator)
+                continue;
+            if (row.data[at + 1] != ' ')
+                return;
+            spaced = true;
+            quote_follows |= at + 2 < row.size && row.data[at + 2] == '"';
+        }
+        spaced_rows += spaced;
+    }
+    sniff->dialect.spaced = sniff->dialect.quoted && separator != '\t' && spaced_rows > 1;
+    sniff->spaced_quote = sniff->dialect.spaced && quote_follows;
+}
+
 static int study(struct mr_sniff *sniff, struct mr_slice text, bool whole,
                  const struct mr_input_config *config, struct mr_error *err)
 {
@@ -174,6 +199,7 @@ static int study(struct mr_sniff *sniff, struct mr_slice text, bool whole,
     mr_cells_free(&cells);
     find_usual_width(sniff);
     find_header(sniff, traits);
+    find_spacing(sniff);
     return result;
 }
 
@@ -209,6 +235,8 @@ static bool is_better(const struct mr_sniff *rival, const struct mr_sniff *best)
 {
     if (rival->names_found != best->names_found)
         return rival->names_found > best->names_found;
+    if (rival->dialect.separator == 0) /* blanks are also found inside any table's fields */
+        return support(best) == 0 && support(rival) > 0;
     bool commas = best->dialect.separator == ',';
     if (support(rival) == 0) /* one named column of numbers such as 1,5 */
         return commas && support(best) == 0 && best->usual_width > 1 && commas_are_text(best);
@@ -219,7 +247,7 @@ static bool is_better(const struct mr_sniff *rival, const struct mr_sniff *best)
         return true;
     if (support(rival) != support(best))
         return support(rival) > support(best);
-    return rival->dialect.separator != 0 && rival->usual_width > best->usual_width;
+    return rival->usual_width > best->usual_width;
 }
 
 int mr_sniff(struct mr_sniff *sniff, struct mr_slice text, bool whole,

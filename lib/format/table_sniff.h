@@ -16,6 +16,7 @@ struct mr_sniff {
     size_t usual_width;
     size_t usual_rows;  /* how many have that width */
     size_t header;      /* the row most like a header; those before it are a title */
+    bool spaced_quote;  /* the dialect is spaced, and a quote follows one of those spaces */
     size_t names_found; /* how many of the config's column names it holds */
 };
 

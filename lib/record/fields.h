@@ -9,6 +9,7 @@ struct mr_dialect {
     uint8_t separator;  /* 0 stands for runs of blanks, which are never quoted */
     bool quoted;        /* a field may be in double quotes, with "" for a quote, as in RFC 4180 */
     bool decimal_comma; /* numbers may be written 1,5 */
+    bool spaced;        /* a space follows each separator, and is no part of the field */
     bool crlf;          /* rows end in CRLF, and a last row that has no ending is given one */
 };
 

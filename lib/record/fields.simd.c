@@ -60,7 +60,10 @@ static MR_ALWAYS_INLINE size_t split(struct mr_dialect dialect, struct mr_slice 
     row = mr_row_without_cr(row);
     if (dialect.separator == 0)
         return split_at_blanks(row, fields, limit);
-    return split_at_separators(dialect.separator, dialect.quoted, row, fields, limit);
+    size_t count = split_at_separators(dialect.separator, dialect.quoted, row, fields, limit);
+    for (size_t i = 1; MR_UNLIKELY(dialect.spaced) && i < count; i++)
+        fields[i] = mr_slice_from(fields[i], fields[i].size > 0 && fields[i].data[0] == ' ');
+    return count;
 }
 
 void MR_SIMD_NAME(mr_fields_split_batch)(const struct mr_dialect *dialect,
