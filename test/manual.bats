@@ -34,7 +34,7 @@ readme_commands() {
 run_as_shown() (
 	mkdir "$1" && cd "$1" && make_corpus && ln -s "$ROOT/examples" examples || exit
 	cat >../script
-	bash -ex -o pipefail ../script </dev/null >../output 2>../trace && exit
+	CPATH=$ROOT/lib/plugin bash -ex -o pipefail ../script </dev/null >../output 2>../trace && exit
 	echo "$1:" && tail -n 8 ../trace && exit 1
 )
 
