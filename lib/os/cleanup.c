@@ -3,8 +3,9 @@
  * they block, when the first entry arrives. */
 #include "os/cleanup.h"
 
+#include <dirent.h>
 #include <errno.h>
-#include <ftw.h>
+#include <fcntl.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -32,16 +33,33 @@ static struct {
     atomic_int signal;
 } registry = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static int remove_one(const char *path, const struct stat *status, int type, struct FTW *place)
+/* Unlike nftw and readdir this allocates nothing, so it works when memory has run out. */
+static void remove_at(int parent, const char *name)
 {
-    (void)status, (void)type, (void)place;
-    (void)remove(path);
-    return 0;
+    if (unlinkat(parent, name, 0) == 0)
+        return;
+    int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd >= 0) {
+        union {
+            struct dirent64 aligned;
+            char bytes[512];
+        } listing;
+        for (ssize_t size; (size = getdents64(fd, &listing, sizeof listing)) > 0;) {
+            for (const char *at = listing.bytes; at < listing.bytes + size;) {
+                const char *child = at + offsetof(struct dirent64, d_name);
+                if (strcmp(child, ".") != 0 && strcmp(child, "..") != 0)
+                    remove_at(fd, child);
+                at += ((const struct dirent64 *)(const void *)at)->d_reclen;
+            }
+        }
+        close(fd);
+    }
+    (void)unlinkat(parent, name, AT_REMOVEDIR);
 }
 
 void mr_remove_tree(const char *path)
 {
-    (void)nftw(path, remove_one, 8, FTW_DEPTH | FTW_PHYS);
+    remove_at(AT_FDCWD, path);
 }
 
 bool mr_process_has_exited(pid_t pid)
