@@ -8,6 +8,6 @@ setup_file() {
 
 @test "a failed call gives the right output, or an error with nothing lost or left behind" {
 	skip_if_instrumented
-	[[ -n ${MRKIT_ROUNDS:-} ]] || export FAULT_GROWTH=70
+	[[ -n ${MRKIT_ROUNDS:-} ]] || export FAULT_GROWTH=200
 	"$ROOT/test/faults/sweep" "$BATS_FILE_TMPDIR/shim.so"
 }

@@ -106,3 +106,15 @@ deal() {
 		cmp - <(printf 'name,price\r\n"b,\nb",2\r\nd,3\r\nc,10\r\n')
 	refused 'c.csv*header' mr-merge --csv --header a.csv c.csv
 }
+
+@test "a file that shrinks or grows during the merge is refused" {
+	mkfifo fifo
+	for size in -700000 +7; do
+		seq -w 300000 >file
+		# The merge has opened the file, and cannot finish it, until the FIFO has ended.
+		{ yes 0 | head -900000 && truncate -s "$size" file; } >fifo 3>&- &
+		refused 'file:*while it was being read' mr-merge -o out file fifo
+		wait $!
+	done
+	[[ ! -e out ]]
+}

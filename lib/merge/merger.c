@@ -230,15 +230,20 @@ static void free_merger(struct merger *merger)
     free(merger);
 }
 
+static void free_handle(struct handle *handle)
+{
+    free(handle->pinned);
+    free(handle->tree.cursors);
+    free(handle);
+}
+
 static void close_handle(struct mr_source *source)
 {
     struct handle *handle = MR_CONTAINER_OF(source, struct handle, base);
     unpin(handle);
     if (handle->is_original)
         free_merger(handle->merger);
-    free(handle->pinned);
-    free(handle->tree.cursors);
-    free(handle);
+    free_handle(handle);
 }
 
 static struct handle *new_handle(struct merger *merger, struct mr_source base, struct mr_error *err)
@@ -255,7 +260,7 @@ static struct handle *new_handle(struct merger *merger, struct mr_source base, s
     tree->cursors = mr_alloc(merger->lane_count, sizeof *tree->cursors, err);
     handle->pinned = mr_alloc(merger->lane_count, CHUNKS_AHEAD * sizeof(struct mr_chunk *), err);
     if (!tree->cursors || !handle->pinned) {
-        close_handle(&handle->base);
+        free_handle(handle);
         return NULL;
     }
     return handle;
