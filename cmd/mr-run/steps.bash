@@ -159,6 +159,13 @@ write_splits() {
 	((${#first_two[@]} < 2 && index == 0)) || several_maps=1
 }
 
+# A lone map that already holds the reducer need not store its output, unless someone will look at
+# the stages.
+is_one_pipeline() {
+	[[ $combine_in_map && $parts == 1 && ${#mappers[@]} == 1 && ! $several_maps && $temporary &&
+		! $output && ! -v option[stats] ]]
+}
+
 add_map_step() {
 	local command small=1 large=1
 	map_words "$1"
@@ -186,7 +193,13 @@ add_map_step() {
 		command+=${words[partition-option]-}$LARGE
 		((large++))
 	fi
-	((parts == 0)) || command+=$stored_words$OUTPUT
+	if is_one_pipeline; then
+		quote "$reducer"
+		command+=" | ${TOOLS}mr-reduce$quoted${words[reduce-option]-}$SMALL$part_words$OUTPUT"
+		((small++))
+	elif ((parts > 0)); then
+		command+=$stored_words$OUTPUT
+	fi
 	add_step map "$command" "$small" "$large" "${mappers[$1]}" "$combiner" "$partitioner"
 	format_words "$1"
 	[[ $quoted == *--from=kv* ]] || quoted+=' --escape'
@@ -242,7 +255,7 @@ add_steps() {
 		add_total_order_steps
 		last=deal
 	fi
-	if ((parts > 0)); then
+	if ((parts > 0)) && ! is_one_pipeline; then
 		add_reduce_step "$last"
 		last=reduce
 	fi
