@@ -180,7 +180,7 @@ setup() {
 	run -0 mr-run -n --map exec:cat -j 2 -S 128M -r 2 -o out corpus
 	[[ $(grep -c '^mr-map exec:cat .* | mr-sort .* | mr-partition ' <<<"$output") == 3 ]]
 	[[ $(grep -c '^mr-merge .* | mr-reduce ' <<<"$output") == 2 ]]
-	[[ $(sed -n 2p <<<"$output" | grep -oE -- '-S [0-9]+' | awk '{ n += $2 } END { print n }') == 64 ]]
+	[[ $(sed -n 2p <<<"$output" | grep -oE -- '-S [0-9]+' | awk '{ n += $2 } END { print n }') == 6[2-4] ]]
 	[[ ! -e out && -z $(ls -A "$TMPDIR") ]]
 }
 

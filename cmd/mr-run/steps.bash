@@ -3,7 +3,10 @@
 
 # The holes that mr-task fills in for each task; see lib/job/task.h.
 TOOLS=$'\1tools\1' JOB=$'\1job\1' NUMBER=$'\1number\1' SPLIT=$' \1split\1\1records\1'
-SMALL=$' \1small\1 \1shared\1' LARGE=$' \1large\1 \1shared\1' OUTPUT=$' -o \1output\1'
+SMALL=$' \1memory=1\1 \1shared\1' LARGE=$' \1memory=4\1 \1shared\1' OUTPUT=$' -o \1output\1'
+# A table that holds every key leaves little to sort. Of 125M, giving it most and not half took a
+# fifth off a word count and a third off a sum by key.
+LARGEST=$' \1memory=16\1 \1shared\1'
 
 entries=() # of the settings file
 
@@ -86,7 +89,7 @@ is_only_for_reducer() {
 	! grep -qrwF -e "${alias%.*}" -- /dev/null "${others[@]}"
 }
 
-# add_step STAGE COMMAND SMALL_TOOLS LARGE_TOOLS SPEC...
+# add_step STAGE COMMAND SPEC...
 add_step() {
 	local attempts=${option[attempts]-4} tolerated=${option[tolerate]-0} spec alias user_code=0
 	case $1 in
@@ -94,9 +97,8 @@ add_step() {
 	reduce) attempts=${attempts#*,} tolerated=${tolerated#*,} ;;
 	*) attempts=${attempts#*,} tolerated=0 ;;
 	esac
-	entries+=("stage=$1" "command=$2" "small_tools=$3" "large_tools=$4" "attempts=$attempts"
-		"tolerated_percent=${tolerated%\%}")
-	shift 4
+	entries+=("stage=$1" "command=$2" "attempts=$attempts" "tolerated_percent=${tolerated%\%}")
+	shift 2
 	for spec; do
 		is_user_code "$spec" || continue
 		user_code=1
@@ -167,14 +169,14 @@ is_one_pipeline() {
 }
 
 add_map_step() {
-	local command small=1 large=1
+	local command
 	map_words "$1"
 	command=${TOOLS}mr-map$quoted$SPLIT
 	if ((parts == 0)); then
-		command+=$LARGE$part_words$OUTPUT small=0
+		command+=$LARGE$part_words$OUTPUT
 	elif [[ $combine_in_map ]]; then
 		quote --combine "$combiner"
-		command+="$quoted$LARGE" small=0 large=2
+		command+=$quoted$LARGEST
 	else
 		command+=$SMALL
 	fi
@@ -184,23 +186,20 @@ add_map_step() {
 		# Only the same built-in can go on from a built-in's partial states.
 		! is_user_code "$combiner" && [[ $combiner != "$reducer" ]] || quoted+=' --combining'
 		command+=" | ${TOOLS}mr-reduce$quoted${words[combine-option]-} --to rec$SMALL"
-		((small++))
 	fi
 	if ((parts > 1)) && [[ ! -v option[total-order] ]]; then
 		quoted=''
 		[[ ! $partitioner ]] || { code_words "$partitioner" && quoted=" --by$quoted"; }
 		command+=" | ${TOOLS}mr-partition -r $parts$partition_words$quoted"
 		command+=${words[partition-option]-}$LARGE
-		((large++))
 	fi
 	if is_one_pipeline; then
 		quote "$reducer"
 		command+=" | ${TOOLS}mr-reduce$quoted${words[reduce-option]-}$SMALL$part_words$OUTPUT"
-		((small++))
 	elif ((parts > 0)); then
 		command+=$stored_words$OUTPUT
 	fi
-	add_step map "$command" "$small" "$large" "${mappers[$1]}" "$combiner" "$partitioner"
+	add_step map "$command" "${mappers[$1]}" "$combiner" "$partitioner"
 	format_words "$1"
 	[[ $quoted == *--from=kv* ]] || quoted+=' --escape'
 	entries+=("splits=$job/splits-$1"
@@ -210,10 +209,10 @@ add_map_step() {
 add_total_order_steps() {
 	local partition="${TOOLS}mr-partition -r $parts$partition_words${words[partition-option]-}$LARGE"
 	add_step sample \
-		"$partition --by range --files0-from $JOB/map.list --save-points${OUTPUT# -o}" 0 1
+		"$partition --by range --files0-from $JOB/map.list --save-points${OUTPUT# -o}"
 	entries+=(tasks=1)
 	partition+=" --points $JOB/done/sample-00000/output"
-	add_step deal "$partition $JOB/done/map-$NUMBER/output$stored_words$OUTPUT" 0 1
+	add_step deal "$partition $JOB/done/map-$NUMBER/output$stored_words$OUTPUT"
 }
 
 add_reduce_step() {
@@ -222,9 +221,9 @@ add_reduce_step() {
 	code_words "$reducer"
 	command=${TOOLS}mr-reduce$quoted$group_words${words[reduce-option]-}$LARGE$part_words$OUTPUT
 	if [[ $several_maps ]]; then
-		add_step reduce "${TOOLS}mr-merge$source$LARGE | $command" 0 2 "$reducer"
+		add_step reduce "${TOOLS}mr-merge$source$LARGE | $command" "$reducer"
 	else
-		add_step reduce "$command$source" 0 1 "$reducer"
+		add_step reduce "$command$source" "$reducer"
 	fi
 	entries+=("tasks=$parts")
 }
@@ -260,7 +259,7 @@ add_steps() {
 		last=reduce
 	fi
 	[[ $joiner ]] || return 0
-	add_step merge "$TOOLS$joiner --files0-from $JOB/$last.list$LARGE$result_words$OUTPUT" 0 1
+	add_step merge "$TOOLS$joiner --files0-from $JOB/$last.list$LARGE$result_words$OUTPUT"
 	entries+=(tasks=1)
 }
 

@@ -88,8 +88,6 @@ static const struct setting step_settings[] = {
     SETTING(mr_step, save_command),
     SETTING(mr_step, splits),
     SETTING(mr_step, tasks),
-    SETTING(mr_step, small_tools),
-    SETTING(mr_step, large_tools),
     SETTING(mr_step, user_code),
     SETTING(mr_step, attempts),
     SETTING(mr_step, tolerated_percent),

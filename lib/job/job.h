@@ -39,8 +39,6 @@ struct mr_step {
     const char *save_command; /* copies input records, for skipping */
     const char *splits;       /* a file with a line for each task */
     uint64_t tasks;           /* if it has no splits; 0 is one for each map */
-    uint64_t small_tools;     /* how many in the pipeline need little memory */
-    uint64_t large_tools;
     uint64_t user_code;
     uint64_t attempts;
     uint64_t tolerated_percent;

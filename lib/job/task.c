@@ -8,6 +8,7 @@
 #include "os/limits.h"
 
 #define HOLE "\1"
+#define MEMORY "memory="
 #define TOOL_MIN_BYTES (8 * MR_MIB)
 /* A longer split is passed in a file, to keep commands far below the kernel's limit. */
 #define INLINE_SPLIT_BYTES (4 * MR_KIB)
@@ -69,9 +70,22 @@ void mr_task_free(struct mr_task *task)
     mr_buffer_free(&task->text);
 }
 
+/* Adds up the tools of a pipeline, and their weights. */
+static uint64_t count_tools(const char *command, uint64_t *weights)
+{
+    uint64_t tools = 0;
+    *weights = 0;
+    for (const char *at = command; (at = strstr(at, HOLE MEMORY)); tools++) {
+        at += strlen(HOLE MEMORY);
+        *weights += strtoull(at, NULL, 10);
+    }
+    return tools;
+}
+
 uint64_t mr_step_min_memory_bytes(const struct mr_step *step)
 {
-    return mr_max(step->small_tools + step->large_tools, 1) * TOOL_MIN_BYTES;
+    uint64_t weights;
+    return mr_max(count_tools(step->command, &weights), 1) * TOOL_MIN_BYTES;
 }
 
 void mr_print_word(FILE *to, const char *text)
@@ -97,15 +111,12 @@ void mr_print_word(FILE *to, const char *text)
     fputc('\'', to);
 }
 
-static void print_memory(FILE *to, const struct mr_task *task, bool large)
+static void print_memory(FILE *to, const struct mr_task *task, const char *command, uint64_t weight)
 {
-    const struct mr_step *step = task->step;
+    uint64_t weights, least = count_tools(command, &weights) * TOOL_MIN_BYTES;
     uint64_t total = task->memory_bytes ? task->memory_bytes : mr_limit_memory_bytes() / 4;
-    total = mr_max(total, mr_step_min_memory_bytes(step));
-    uint64_t bytes = mr_max(total / 8, TOOL_MIN_BYTES);
-    if (large)
-        bytes = (total - bytes * step->small_tools) / mr_max(step->large_tools, 1);
-    fprintf(to, "-S %" PRIu64 "M", bytes / MR_MIB);
+    uint64_t spare = mr_max(total, least) - least;
+    fprintf(to, "-S %" PRIu64 "M", (TOOL_MIN_BYTES + spare * weight / mr_max(weights, 1)) / MR_MIB);
 }
 
 static void print_shared(FILE *to, const struct mr_job *job, const struct mr_task *task)
@@ -146,8 +157,8 @@ static void fill_hole(FILE *to, const char *hole, const struct mr_job *job,
         fprintf(to, "%05zu", task->id.index);
     else if (is_hole(hole, "output"))
         mr_print_word(to, config->output);
-    else if (is_hole(hole, "small") || is_hole(hole, "large"))
-        print_memory(to, task, is_hole(hole, "large"));
+    else if (strncmp(hole, MEMORY, strlen(MEMORY)) == 0)
+        print_memory(to, task, config->text, strtoull(hole + strlen(MEMORY), NULL, 10));
     else if (is_hole(hole, "shared"))
         print_shared(to, job, task);
     else if (is_hole(hole, "split"))

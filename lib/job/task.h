@@ -3,11 +3,14 @@
  * A step's command is shell text with holes, each a name between two bytes of value 1. mr-run
  * quotes users' text so that no such byte is left in it.
  *
- *     tools    the directory of the tools, with its slash     job      the job directory
- *     number   the task's index, in five digits               output   where to write
- *     small    -S for a tool that needs little                large    -S for the others
- *     shared   -j and -T                                      split    the task's input
- *     records  the option that narrows that input, if any
+ *     tools     the directory of the tools, with its slash
+ *     job       the job directory
+ *     number    the task's index, in five digits
+ *     split     the task's input
+ *     records   the option that narrows that input, if any
+ *     output    where to write
+ *     memory=N  -S: each tool gets the minimum, and shares the rest by its weight N
+ *     shared    -j and -T
  */
 #pragma once
 
