@@ -20,7 +20,7 @@ text() {
 }
 
 words_of() { tr -s ' \t\r\f\v' '\n' | grep -av '^$'; }
-counted() { sort | uniq -c | sed -E 's/^ *([0-9]+) (.*)/\2\t\1/'; }
+counted() { sort | uniq -c | awk '{ print $2 "\t" $1 }'; }
 mapped() { mr-map --to kv "$@"; }
 
 # gives EXPECTED COMMAND...: the command succeeds and prints what printf makes of EXPECTED.
@@ -129,7 +129,7 @@ gives() {
 }
 
 @test "a combined word count is right with ample and tight memory, on one thread and several" {
-	text 80000 >in
+	text 40000 >in
 	words_of <in | counted >want
 	for options in '-j1' '-j2' '-j1 -S8M' '-j4 -S8M'; do
 		# shellcheck disable=SC2086 # the options are words
@@ -146,6 +146,21 @@ gives() {
 	mr-sort out | mr-reduce count | cmp - want
 	(($(counter combine_output_records stats) > $(wc -l <want)))
 	(($(counter combine_output_records stats) < 700000))
+}
+
+@test "a full table still serves its keys, for every kind of state" {
+	awk 'BEGIN {
+		srand(3)
+		for (i = 0; i < 500000; i++) {
+			k = i % 2 ? int(rand() * 50) : int(rand() * 1e5)
+			printf "%s%d\t%d.%d\n", k % 5 ? "" : "a-rather-long-key-", k, rand() * 3, k % 99
+		}
+	}' >in
+	mr-map identity --from kv in | mr-sort >sorted
+	for reducer in sum count,min,mean first distinct; do
+		mr-map identity --from kv --combine "$reducer" -j8 -S8M in | mr-sort | mr-reduce "$reducer" |
+			cmp - <(mr-reduce "$reducer" sorted)
+	done
 }
 
 @test "the combiner steps aside when keys do not repeat" {

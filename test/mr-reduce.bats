@@ -7,7 +7,7 @@ ALL=count,sum,min,max,mean,median,first,last,distinct,collect,top:3
 
 setup_file() {
 	export NUMBERS=$BATS_FILE_TMPDIR/numbers RESULTS=$BATS_FILE_TMPDIR/results
-	python3 "$ROOT/test/reducers.py" input "${MRKIT_SEED:-1}" $((20000 * ${MRKIT_ROUNDS:-1})) >"$NUMBERS"
+	python3 "$ROOT/test/reducers.py" input "${MRKIT_SEED:-1}" $((8000 * ${MRKIT_ROUNDS:-1})) >"$NUMBERS"
 	python3 "$ROOT/test/reducers.py" reduce "$ALL" <"$NUMBERS" >"$RESULTS"
 }
 

@@ -1,4 +1,7 @@
-/* combiner.c - each thread folds records into its own table, and empties it when it is full.
+/* combiner.c - each thread folds records into its own table.
+ *
+ * A full table goes on serving the keys that it has, which tend to be the common ones, and passes
+ * the others on. It is emptied once it misses more often than it did while filling.
  *
  * A cell packs one total: a coefficient of 58 bits above a scale of 6. A record whose totals do not
  * fit goes on as a state of its own, so only the reducer needs wide arithmetic.
@@ -14,10 +17,14 @@
 enum {
     SCALE_BITS = 6,
     SCALE_UNIT = 1 << SCALE_BITS,
+    SHORTEST_TRIAL = 4096, /* records, over which a full table's misses are counted */
     FIRST_REVIEW_KEYS = 1 << 16,
     MOST_USEFUL_KEYS = 1 << 24, /* past this, filling a table costs about as much as sorting */
     REST_FACTOR = 16,           /* records passed on for each one that proved not worth hashing */
 };
+
+/* Marks an entry that has no totals, because its only values were too long for cells. */
+#define VACANT ((int64_t)SCALE_UNIT - 1)
 
 /* Of records, the share that must be repeats for hashing them all to save time. */
 #define PAYING_SHARE (1.0 / 3)
@@ -35,8 +42,10 @@ struct combiner {
     struct mr_key_table *table;
     struct mr_buffer pairs; /* for distinct: each key and value as one string */
 
-    uint64_t held_records; /* folded in since the table was emptied */
+    uint64_t held_records; /* folded in while the table filled */
     struct review review;
+    size_t trial_records; /* that the full table has seen lately */
+    size_t trial_misses;
     uint64_t rest_records; /* still to be passed on without hashing */
     uint64_t input_records;
     uint64_t output_records;
@@ -77,13 +86,12 @@ static int emit_cells(struct combiner *c, struct mr_slice key, const int64_t *ce
                       struct mr_error *err)
 {
     struct mr_decimal totals[MR_TOTAL_KINDS];
+    if (cells[0] == VACANT)
+        return 0;
     for (size_t i = 0; i < c->config.reducer->total_count; i++)
         totals[i] = unpack(cells[i]);
     return emit_totals(c, key, totals, err);
 }
-
-/* Marks an entry that has no totals, because its only values were too long for cells. */
-#define VACANT ((int64_t)SCALE_UNIT - 1)
 
 static int emit_table(struct combiner *c, struct mr_error *err)
 {
@@ -93,7 +101,7 @@ static int emit_table(struct combiner *c, struct mr_error *err)
         return 0;
     for (size_t cursor = 0, count; (count = mr_key_table_list(c->table, &cursor, keys, cells));)
         for (size_t i = 0; i < count; i++)
-            if (cells[i][0] != VACANT && emit_cells(c, keys[i], cells[i], err) < 0)
+            if (emit_cells(c, keys[i], cells[i], err) < 0)
                 return -1;
     return mr_emitter_flush(&c->stage.out, err);
 }
@@ -227,6 +235,33 @@ static int review_table(struct combiner *c, struct mr_error *err)
     return share >= PAYING_SHARE || on_course ? 0 : empty_table(c, false, err);
 }
 
+/* Passes on what a full table could not take. */
+static int emit_misses(struct combiner *c, const struct mr_batch *batch, int64_t *const *cells,
+                       const bool *fresh, struct mr_error *err)
+{
+    bool has_cells = !c->config.reducer->needs_values;
+    for (size_t i = 0; i < batch->count; i++) {
+        c->trial_misses += fresh[i];
+        if (fresh[i] && has_cells && emit_cells(c, batch->records[i].key, cells[i], err) < 0)
+            return -1;
+    }
+    c->trial_records += batch->count;
+    return 0;
+}
+
+static int review_full_table(struct combiner *c, struct mr_error *err)
+{
+    size_t keys = mr_key_table_count(c->table);
+    if (c->trial_records < mr_max(keys / 16, SHORTEST_TRIAL))
+        return 0;
+    double share = 1 - (double)c->trial_misses / (double)c->trial_records;
+    double filling_share = keys ? 1 - (double)keys / (double)c->held_records : 0;
+    c->trial_records = c->trial_misses = 0;
+    if (share >= PAYING_SHARE && share >= filling_share)
+        return 0;
+    return empty_table(c, filling_share >= PAYING_SHARE, err);
+}
+
 /* Gives `pairs` keys that are equal only where both key and value are. */
 static int pair_up(struct combiner *c, const struct mr_batch *batch, struct mr_record *pairs,
                    struct mr_error *err)
@@ -264,18 +299,13 @@ static int combine(struct combiner *c, const struct mr_batch *batch, struct mr_e
         if (pair_up(c, batch, pairs, err) < 0)
             return -1;
     }
-    int found = mr_key_table_find(c->table, &keys, cells, fresh, err);
-    if (found < 0)
+    int room = mr_key_table_find(c->table, &keys, cells, fresh, err);
+    if (room < 0 || fold_batch(c, batch, cells, fresh, err) < 0)
         return -1;
-    if (found == 0) {
-        size_t count = mr_key_table_count(c->table);
-        bool paid = (double)count <= (1 - PAYING_SHARE) * (double)c->held_records;
-        if (count > 0 && empty_table(c, paid, err) < 0)
-            return -1;
-        return pass_on(c, batch, err);
-    }
+    if (!room)
+        return emit_misses(c, batch, cells, fresh, err) < 0 ? -1 : review_full_table(c, err);
     c->held_records += batch->count;
-    return fold_batch(c, batch, cells, fresh, err) < 0 ? -1 : review_table(c, err);
+    return review_table(c, err);
 }
 
 static int combiner_write(struct mr_sink *sink, const struct mr_batch *batch, struct mr_error *err)

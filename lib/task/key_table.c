@@ -59,6 +59,8 @@ struct mr_key_table {
     size_t count;
     size_t memory_bytes;
     uint64_t seeds[2];
+    bool full;
+    uint8_t *spare_slots; /* one for each record of a batch, for keys that a full table lacks */
 
     struct chunk *chunk; /* the arena */
     size_t chunk_used;
@@ -259,6 +261,15 @@ static void hash_batch(struct mr_key_table table, const struct mr_batch *batch,
     }
 }
 
+/* Where a missing key goes, given the empty slot that its probe ended at. */
+static inline struct slot *slot_for_new_key(const struct mr_key_table *table, struct slot *empty,
+                                            size_t record)
+{
+    if (!table->full)
+        return empty;
+    return memset(table->spare_slots + record * table->slot_bytes, 0, table->slot_bytes);
+}
+
 /* Returns how many keys it added. */
 static size_t probe_short_keys(struct mr_key_table table, const struct probes *probes, size_t count,
                                int64_t **cells, bool *fresh)
@@ -271,6 +282,7 @@ static size_t probe_short_keys(struct mr_key_table table, const struct probes *p
             continue;
         while (MR_UNLIKELY((slot->name.head ^ name.head) | (slot->name.tail ^ name.tail))) {
             if (!slot->name.tail) {
+                slot = slot_for_new_key(&table, slot, i);
                 slot->name = name;
                 fresh[i] = true;
                 added++;
@@ -280,7 +292,7 @@ static size_t probe_short_keys(struct mr_key_table table, const struct probes *p
         }
         cells[i] = slot->cells;
     }
-    return added;
+    return table.full ? 0 : added;
 }
 
 static inline struct slot *next_candidate(const struct mr_key_table *table, struct slot *slot,
@@ -318,9 +330,11 @@ static void probe_long_keys(struct mr_key_table *table, const struct mr_batch *b
         while (slot->name.tail && !holds(slot, key))
             slot = next_candidate(table, slot_after(table, slot), tail);
         if (!slot->name.tail) {
-            slot->name = (struct name){.long_key = store_long_key(table, key), .tail = tail};
+            slot = slot_for_new_key(table, slot, i);
+            if (!table->full)
+                slot->name = (struct name){.long_key = store_long_key(table, key), .tail = tail};
             fresh[i] = true;
-            table->count++;
+            table->count += !table->full;
         }
         cells[i] = slot->cells;
     }
@@ -330,17 +344,18 @@ int mr_key_table_find(struct mr_key_table *table, const struct mr_batch *batch, 
                       bool *fresh, struct mr_error *err)
 {
     struct probes probes;
-    int room = reserve_slots(table, err);
-    if (room <= 0)
-        return room;
+    int room = table->full ? 0 : reserve_slots(table, err);
     hash_batch(*table, batch, &probes);
-    if (probes.long_count && (room = reserve_arena(table, probes.long_key_bytes, err)) <= 0)
-        return room;
+    if (room > 0 && probes.long_count)
+        room = reserve_arena(table, probes.long_key_bytes, err);
+    if (room < 0)
+        return -1;
+    table->full = !room;
     memset(fresh, 0, batch->count * sizeof *fresh);
     if (probes.long_count < batch->count)
         table->count += probe_short_keys(*table, &probes, batch->count, cells, fresh);
     probe_long_keys(table, batch, &probes, cells, fresh);
-    return 1;
+    return room;
 }
 
 size_t mr_key_table_count(const struct mr_key_table *table)
@@ -382,6 +397,7 @@ void mr_key_table_clear(struct mr_key_table *table)
 {
     memset(table->slots, 0, table->capacity * table->slot_bytes);
     table->count = 0;
+    table->full = false;
     free_arena(table);
 }
 
@@ -397,10 +413,10 @@ struct mr_key_table *mr_key_table_new(size_t cell_count, size_t memory_bytes, st
     struct mr_random random = {(uint64_t)(mr_monotonic_seconds() * 1e9)};
     table->seeds[0] = mr_random_next(&random);
     table->seeds[1] = mr_random_next(&random);
-    table->slots = mr_pages_map(mapped_bytes(table), err);
-    if (table->slots)
+    if ((table->spare_slots = mr_alloc(MR_BATCH_RECORDS, table->slot_bytes, err)) &&
+        (table->slots = mr_pages_map(mapped_bytes(table), err)))
         return table;
-    free(table);
+    mr_key_table_free(table);
     return NULL;
 }
 
@@ -410,5 +426,6 @@ void mr_key_table_free(struct mr_key_table *table)
         return;
     free_arena(table);
     mr_pages_unmap(table->slots, mapped_bytes(table));
+    free(table->spare_slots);
     free(table);
 }
