@@ -105,7 +105,7 @@ int main(int argc, char **argv)
         .formats.input = {.follow_splits = true, .late_comments = MR_COMMENTS_KEEP}};
     struct mr_tool *tool = mr_tool_start(&command, argc, argv, &args);
     struct mr_error err;
-    args.formats.input.threads = mr_resources_resolve(&args.resources, 0).threads;
+    mr_formats_allow_threads(&args.formats, &args.resources);
     struct mr_source *input = mr_formats_open_input(&args.formats, tool, &err);
     if (!input || !(input = mr_sampling_open(input, &args.sampling, &err)))
         mr_die(tool, &err);

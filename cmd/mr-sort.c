@@ -114,7 +114,7 @@ static int run(struct args *args, struct mr_tool *tool, struct mr_error *err)
         return merge(args, tool, err);
 
     config->late_comments = sorting->check ? MR_COMMENTS_DROP : MR_COMMENTS_COLLECT;
-    config->threads = mr_resources_resolve(&args->resources, 0).threads;
+    mr_formats_allow_threads(&args->formats, &args->resources);
     struct mr_source *input = mr_formats_open_input(&args->formats, tool, err);
     if (!input)
         return -1;

@@ -37,6 +37,10 @@ extern const struct mr_option mr_output_options[]; /* -o --to --compress */
 MR_MUST_CHECK int mr_formats_list_files(struct mr_format_args *args, struct mr_tool *tool,
                                         struct mr_error *err);
 
+/* Lets the input decompress on the threads that -j allows, without yet asking the system. */
+void mr_formats_allow_threads(struct mr_format_args *args,
+                              const struct mr_resource_args *resources);
+
 /* Starts the meter's "reading" phase. */
 struct mr_source *mr_formats_open_input(struct mr_format_args *args, struct mr_tool *tool,
                                         struct mr_error *err);

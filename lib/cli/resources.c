@@ -6,9 +6,6 @@
 #include "base/units.h"
 #include "os/limits.h"
 
-enum {
-    MAX_THREADS = 256
-};
 #define TINY_INPUT_BYTES (64 * MR_KIB)
 
 /* As in sort(1): a bare number is KiB, a percentage is of physical memory, and the largest wins. */
@@ -53,7 +50,7 @@ struct mr_resources mr_resources_resolve(const struct mr_resource_args *args, ui
         threads = tiny ? 1 : mr_limit_cpus();
     return (struct mr_resources){
         .memory_bytes = memory,
-        .threads = (unsigned)mr_clamp(threads, 1, mr_min(memory / MR_MIB, MAX_THREADS)),
+        .threads = (unsigned)mr_clamp(threads, 1, mr_min(memory / MR_MIB, MR_MAX_THREADS)),
         .temp = {args->temp_paths.items, args->temp_paths.count},
     };
 }

@@ -5,6 +5,7 @@
 #include "os/temp.h"
 
 #define MR_MIN_MEMORY_BYTES (8 * MR_MIB)
+#define MR_MAX_THREADS 256
 
 struct mr_resource_args {
     uint64_t memory_bytes;

@@ -14,6 +14,7 @@
 #include "os/io.h"
 
 #define DEFAULT_TURN_BYTES MR_MIB
+#define SHORT_PIPE_BYTES (32 * MR_KIB)
 enum {
     PROBE_BYTES = 1024,
     MAX_PROBE_BYTES = 16 * 1024,
@@ -332,6 +333,17 @@ static int read_descriptors(struct shared *shared, struct mr_error *err)
     return result;
 }
 
+/* The size of standard input, if it ends within a first look; else 0. */
+static ssize_t size_if_short(struct mr_file *file, struct mr_error *err)
+{
+    struct mr_slice ahead;
+    if (strcmp(file->piece->path, "-") != 0)
+        return 0;
+    if (mr_stream_peek(file->stream, SHORT_PIPE_BYTES, &ahead, err) < 0)
+        return -1;
+    return ahead.size < SHORT_PIPE_BYTES ? (ssize_t)mr_max(ahead.size, 1) : 0;
+}
+
 static int start(struct handle *handle, bool follow_splits, struct mr_error *err)
 {
     struct shared *shared = handle->shared;
@@ -357,6 +369,10 @@ static int start(struct handle *handle, bool follow_splits, struct mr_error *err
         bool compressed = mr_stream_info(first->stream).codec != MR_CODEC_NONE;
         handle->source.size_bytes = compressed ? total * TYPICAL_COMPRESSION : total;
         handle->source.can_probe = total > 0 && first->fd >= 0 && first->ops->probe;
+        ssize_t size = !regular && shared->pieces.count == 1 ? size_if_short(first, err) : 0;
+        if (size < 0)
+            return -1;
+        handle->source.size_bytes += (size_t)size;
     }
     handle->source.keys_only = !mr_format_has_values(shared->shape.format);
     return 0;

@@ -39,7 +39,8 @@ struct mr_input_config {    /* zero selects the default */
     const struct mr_source *like; /* an open input that this one must match, as if it came before */
 
     size_t turn_bytes; /* about how much one turn holds; a handle needs no more, bar long records */
-    unsigned threads;  /* for decompression */
+    size_t read_ahead_bytes;  /* for decompression on several threads */
+    unsigned threads;         /* for decompression */
     struct mr_meter *meter;   /* advanced by the bytes read, and given counters */
     enum mr_format *detected; /* if not NULL, gets the format even if opening then fails */
 };

@@ -49,7 +49,9 @@ static int open_file(struct mr_file *file, const struct mr_file *first, struct m
     bool detect = piece->whole && !config->no_detect && config->format != MR_FORMAT_FIXED &&
                   config->format != MR_FORMAT_RAW;
     struct mr_stream_config stream_config = {
-        .detect = detect, .threads = config->threads, .memory_bytes = 2 * config->turn_bytes};
+        .detect = detect,
+        .threads = config->threads,
+        .memory_bytes = mr_max(config->read_ahead_bytes, 2 * config->turn_bytes)};
     const struct mr_reader_ops *named =
         mr_formats[piece->whole ? config->format : MR_FORMAT_UNSET].reader;
     if (!(file->stream = (named && named->open_stream ? named->open_stream : mr_stream_open)(

@@ -96,7 +96,7 @@ static MR_ALWAYS_INLINE void classify(const struct mr_splitters *splitters,
         const uint64_t *node = nodes + i * words;
         buckets[i] = passed[leaves[i]];
         searches[open].key = (uint32_t)i;
-        open += ((uint8_t)*node == mr_node_key_bytes(words)) &
+        open += (size_t)((uint8_t)*node == mr_node_key_bytes(words)) &
                 mr_node_equal(node, below + leaves[i] * words, words);
     }
     for (size_t i = 0; i < open; i++) {

@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "base/memory.h"
+#include "os/limits.h"
 #include "os/threads.h"
 
 enum {
@@ -33,7 +34,7 @@ struct mr_bgzf *mr_bgzf_new(const struct mr_stream_config *config, struct mr_err
     struct mr_bgzf *bgzf = mr_alloc(1, sizeof *bgzf, err);
     if (!bgzf)
         return NULL;
-    size_t threads = mr_max(config->threads, 1);
+    size_t threads = config->threads == MR_EVERY_CPU ? mr_limit_cpus() : mr_max(config->threads, 1);
     bgzf->capacity = mr_clamp(config->memory_bytes / 2 / BLOCK_BYTES, threads > 1 ? 4 : 1,
                               threads * BLOCKS_PER_THREAD);
     bgzf->threads = (unsigned)mr_clamp(bgzf->capacity / 2, 1, threads);

@@ -11,6 +11,8 @@
 
 struct mr_stream;
 
+#define MR_EVERY_CPU UINT32_MAX /* they are counted only if a stream can use them */
+
 struct mr_stream_config {
     bool detect;         /* know gzip, zstd, lz4 and bzip2 by a whole valid header */
     enum mr_codec codec; /* what it is if detection finds nothing */
