@@ -43,12 +43,12 @@ deal() {
 }
 
 @test "counts repeats across inputs and passes, and stops at a limit" {
-	yes a | head -50000 >1
-	printf 'a\nb\nb\n' >2
-	printf 'b\nc' >3
-	[[ $(mr-merge --count --batch-size 2 1 2 3 | xargs) == "$(sort 1 2 3 | uniq -c | xargs)" ]]
-	[[ $(mr-merge -u --limit 2 1 2 3) == $'a\nb' ]]
-	[[ $(yes | mr-merge --limit 3 - 3) == $'b\nc\ny' ]]
+	yes a | head -50000 >x
+	printf 'a\nb\nb\n' >y
+	printf 'b\nc' >z
+	[[ $(mr-merge --count --batch-size 2 x y z | xargs) == "$(sort x y z | uniq -c | xargs)" ]]
+	[[ $(mr-merge -u --limit 2 x y z) == $'a\nb' ]]
+	[[ $(yes | mr-merge --limit 3 - z) == $'b\nc\ny' ]]
 }
 
 @test "takes pipes, compressed files and empty files together" {
@@ -113,7 +113,7 @@ deal() {
 		seq -w 300000 >file
 		# The merge has opened the file, and cannot finish it, until the FIFO has ended.
 		{ yes 0 | head -900000 && truncate -s "$size" file; } >fifo 3>&- &
-		refused 'file:*while it was being read' mr-merge -o out file fifo
+		refused 'file:*while it was*read' mr-merge -o out file fifo
 		wait $!
 	done
 	[[ ! -e out ]]

@@ -203,7 +203,7 @@ uint64_t mr_physical_memory_bytes(void)
     return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
 }
 
-static uint64_t soft_limit(__typeof__(RLIMIT_AS) resource)
+static uint64_t soft_limit(unsigned resource)
 {
     struct rlimit limit;
     if (getrlimit(resource, &limit) < 0 || limit.rlim_cur == RLIM_INFINITY)
@@ -211,7 +211,7 @@ static uint64_t soft_limit(__typeof__(RLIMIT_AS) resource)
     return limit.rlim_cur;
 }
 
-static uint64_t left_to_map(__typeof__(RLIMIT_AS) resource, const char *usage_label)
+static uint64_t left_to_map(unsigned resource, const char *usage_label)
 {
     uint64_t limit = soft_limit(resource);
     if (limit == UNLIMITED)

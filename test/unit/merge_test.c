@@ -179,8 +179,9 @@ static int merge_and_compare(size_t count, const struct mr_merge_config *config,
     for (struct mr_buffer *turn = turns; turn < turns + MAX_TURNS; turn++) {
         if (!turn->data)
             continue;
-        CHECK(result < 0 || (turn->size <= expected.size - at &&
-                             memcmp(turn->data, expected.data + at, turn->size) == 0));
+        CHECK(result < 0 ||
+              (turn->size <= expected.size - at &&
+               memcmp(turn->data, mr_buffer_slice(&expected).data + at, turn->size) == 0));
         at += turn->size;
         mr_buffer_free(turn);
     }
