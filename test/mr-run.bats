@@ -80,6 +80,11 @@ setup() {
 		$'end\t1\nthe\t11' ]]
 }
 
+@test "a table's header reaches every split, when a mapper names a column" {
+	{ echo 'Sales' && echo 'item;price' && seq 300 | awk '{ print "\"i;" $1 % 2 "\";1" }'; } >in
+	[[ $(mr-run --map fields:item:price --csv --reduce sum --split-size 500 in) == $'i;0\t150\ni;1\t150' ]]
+}
+
 @test "a combiner of the user's runs in each map" {
 	program add <<-'END'
 		awk '{ n[$1] += $2 } END { for (w in n) print w "\t" n[w] }' | sort
@@ -87,6 +92,8 @@ setup() {
 	mr-run --map words --combine exec:./add --reduce exec:./add --split-size 2K -o out corpus
 	cmp out/part-00000 expected
 	(($(job_counter out 'Reduce input records') < 200))
+	[[ $(job_counter out 'Combine input records') == 1302 ]]
+	[[ $(job_counter out 'Combine output records') == "$(job_counter out 'Reduce input records')" ]]
 }
 
 @test "a built-in combines by itself, through partial states" {

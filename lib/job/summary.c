@@ -8,7 +8,7 @@
 #define FRAMEWORK "Map-Reduce Framework"
 #define ANY_STAGE MR_STAGE_COUNT
 
-/* The sum over a stage's tasks of one tool's counter, or of `preferred` where a task has that. */
+/* The sum over a stage's tasks of one tool's counter, or of `preferred` where mr-map has that. */
 static const struct standard_counter {
     const char *group, *name;
     enum mr_stage stage;
@@ -19,8 +19,10 @@ static const struct standard_counter {
      "combine_input_records"},
     {FRAMEWORK, "Map output bytes", MR_STAGE_MAP, "mr-map", "output_bytes", NULL},
     {FRAMEWORK, "Map output materialized bytes", MR_STAGE_MAP, "mr-task", "stored_bytes", NULL},
-    {FRAMEWORK, "Combine input records", MR_STAGE_MAP, NULL, "combine_input_records", NULL},
-    {FRAMEWORK, "Combine output records", MR_STAGE_MAP, NULL, "combine_output_records", NULL},
+    {FRAMEWORK, "Combine input records", MR_STAGE_MAP, "mr-reduce", "input_records",
+     "combine_input_records"},
+    {FRAMEWORK, "Combine output records", MR_STAGE_MAP, "mr-reduce", "output_records",
+     "combine_output_records"},
     {FRAMEWORK, "Reduce input groups", MR_STAGE_REDUCE, "mr-reduce", "groups", NULL},
     {FRAMEWORK, "Reduce shuffle bytes", MR_STAGE_REDUCE, "mr-reduce", "input_bytes", NULL},
     {FRAMEWORK, "Reduce input records", MR_STAGE_REDUCE, "mr-reduce", "input_records", NULL},
@@ -53,7 +55,7 @@ static int64_t total_of(const struct mr_history *history, const struct standard_
             const struct mr_counters *counters = &history->stages[stage].tasks[i].counters;
             int64_t value = -1;
             if (standard->preferred)
-                value = mr_counters_find(counters, standard->tool, standard->preferred);
+                value = mr_counters_find(counters, "mr-map", standard->preferred);
             if (value <= 0)
                 value = mr_counters_find(counters, standard->tool, standard->source);
             total += value > 0 ? value : 0;
