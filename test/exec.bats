@@ -14,6 +14,12 @@ SUM='exec:awk -F"\t" '\''NR > 1 && $1 "" != k { print k "\t" n; n = 0 } { k = $1
 	(($(counter combine_output_records stats) < 150100))
 }
 
+@test "a combiner gets sorted keys, and each key's values in input order" {
+	awk 'BEGIN { srand(1); for (i = 0; i < 20000; i++) print "k" int(rand() ^ 3 * 300) "\t" (rand() < .97 ? 1 : substr("12345678901234", 1, rand() * 15)) }' >in
+	mr-map --from kv --combine 'exec:cat >out' identity in >/dev/null
+	sort -s -t $'\t' -k1,1 in | cmp - out
+}
+
 @test "the key ends at the first tab, and the last line needs no newline" {
 	mr-map 'exec:printf "a\tb\tc\n\nplain\nlast\tx"' </dev/null | mr-map swap | mr-cat --escape >out
 	[[ $(cut -f2 out) == $'a\n\nplain\nlast' ]]

@@ -2,6 +2,7 @@
  * its values; later chunks grow, so that a rare key wastes little and a common one is seldom
  * linked. A value is varint(size + 1) and its bytes. A zero byte and an offset lead to the next
  * chunk.
+ * While a key's values are all the same single byte, as in counting, they are only counted.
  */
 #include "task/gather.h"
 
@@ -12,7 +13,7 @@
 enum {
     LINK_BYTES = 5,
     SIZE_BYTES = 5, /* the longest varint of a value's size */
-    FIRST_CHUNK_BYTES = 8,
+    FIRST_CHUNK_BYTES = 4,
     LARGEST_CHUNK_BYTES = 4096,
     FIRST_SLOTS = 1024,
     PREFETCH_GROUPS = 8,
@@ -28,6 +29,7 @@ struct group {
     uint32_t cursor; /* where the next value goes */
     uint32_t limit;  /* the end of the chunk, less the room for a link */
     uint32_t chunk_bytes;
+    uint32_t repeats; /* further copies of the first value, which come before the second */
     uint8_t key[];
 };
 
@@ -170,6 +172,14 @@ static bool has_key(const struct group *group, struct mr_slice key)
     return (mr_vector_mask(differs) & mr_low_bits(key.size)) == 0;
 }
 
+static bool is_repeat(const struct mr_gather *gather, const struct group *group,
+                      struct mr_slice value)
+{
+    const uint8_t *first = group->key + group->key_size;
+    return value.size == 1 && gather->arena + group->cursor == first + 2 && first[0] == 2 &&
+           first[1] == value.data[0] && group->repeats < UINT32_MAX;
+}
+
 static bool add_record(struct mr_gather *gather, const struct mr_record *record, uint32_t hash)
 {
     size_t mask = gather->slot_count - 1;
@@ -185,6 +195,10 @@ static bool add_record(struct mr_gather *gather, const struct mr_record *record,
 
     struct group *group = group_at(gather, slot->offset);
     struct mr_slice value = record->value;
+    if (is_repeat(gather, group, value)) {
+        group->repeats++;
+        return true;
+    }
     if (SIZE_BYTES + value.size > group->limit - group->cursor &&
         !new_chunk(gather, group, SIZE_BYTES + value.size))
         return false;
@@ -215,7 +229,7 @@ ssize_t mr_gather_add(struct mr_gather *gather, const struct mr_record *records,
         __builtin_prefetch(group);
         __builtin_prefetch(group + sizeof(struct group) + MR_VECTOR_BYTES);
     }
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count && records[i].value.size != 1; i++)
         __builtin_prefetch(gather->arena +
                            group_at(gather, gather->slots[hashes[i] & mask].offset)->cursor);
     size_t added = 0;
@@ -232,7 +246,7 @@ static ssize_t next_batch(void *context, struct mr_batch *batch, const bool **st
     size_t count = 0;
     (void)err;
     while (count < MR_BATCH_RECORDS && gather->next_group < gather->group_count) {
-        const struct group *group = group_at(gather, gather->slots[gather->next_group].offset);
+        struct group *group = group_at(gather, gather->slots[gather->next_group].offset);
         const uint8_t *from = gather->next_value;
         gather->starts[count] = !from;
         if (!from) {
@@ -241,6 +255,15 @@ static ssize_t next_batch(void *context, struct mr_batch *batch, const bool **st
                 gather->arena + gather->slots[gather->next_group + PREFETCH_GROUPS].offset;
             __builtin_prefetch(later);
             __builtin_prefetch(later + 64);
+        }
+        if (group->repeats > 0) {
+            size_t copies = mr_min(group->repeats, MR_BATCH_RECORDS - count);
+            memset(gather->starts + count + 1, false, copies - 1);
+            for (size_t i = 0; i < copies; i++)
+                gather->records[count++] = (struct mr_record){key_of(group), {from + 1, 1}};
+            group->repeats -= (uint32_t)copies;
+            gather->next_value = from;
+            continue;
         }
         if (*from == 0)
             from = gather->arena + mr_load_le32(from + 1);
