@@ -106,7 +106,8 @@ static int shortest_digits(double value, bool single, char *digits)
  * digit down to the last power of ten within a quarter of the gap to the next real. */
 static int whole_digits(double value, bool single, char *digits)
 {
-    int lost_bits = ilogb(value) - (single ? FLT_MANT_DIG : DBL_MANT_DIG) - 1;
+    int lost_bits =
+        63 - __builtin_clzll((uint64_t)value) - (single ? FLT_MANT_DIG : DBL_MANT_DIG) - 1;
     uint64_t unit = 1;
     while (lost_bits > 0 && 10 * unit <= (uint64_t)1 << lost_bits)
         unit *= 10;
@@ -130,7 +131,7 @@ static uint8_t *put_real(uint8_t *to, double value, bool single)
 
     char digits[24];
     value = fabs(value);
-    bool whole = value >= 1 && value < 0x1p63 && value == floor(value);
+    bool whole = value >= 1 && value < 0x1p63 && value == (double)(uint64_t)value;
     int power = (whole ? whole_digits : shortest_digits)(value, single, digits);
     bool plain = power >= -3 && power < 7;
     int before_point = plain ? power + 1 : 1;
