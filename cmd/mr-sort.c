@@ -49,6 +49,7 @@ static int merge(struct args *args, struct mr_tool *tool, struct mr_error *err)
         .keys = &args->keys,
         .resources = &args->resources,
         .stable = sorting->stable,
+        .debug = sorting->debug,
         .merge = {.repeats = repeats_of(sorting),
                   .has_limit = sorting->limit != UINT64_MAX,
                   .limit = sorting->limit,

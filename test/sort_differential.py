@@ -171,6 +171,7 @@ def play(rng: random.Random, kind: str) -> None:
 
 
 def main() -> None:
+    os.environ["LANGUAGE"] = "en"  # or GNU translates the marks of --debug
     first = int(os.environ.get("MRKIT_SEED", "1"))
     for seed in range(first, first + int(sys.argv[2])):
         try:

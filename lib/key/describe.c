@@ -101,7 +101,7 @@ static int parse_key(struct mr_order_plan *plan, char *word, struct mr_error *er
     struct mr_key *key = &plan->keys[plan->count++];
     if (mr_key_parse(word, &(struct mr_shape){0}, key, err) < 0)
         return -1;
-    key->whole = whole;
+    key->whole = whole && key->first == 0 && key->skip == 0 && key->last == MR_NO_END;
     return mr_key_check_modifiers(key->modifiers, err);
 }
 

@@ -86,7 +86,7 @@ int mr_order_underline(const struct mr_order *order, struct mr_slice line, struc
         struct mr_extent extent = mr_pick_extent(&cursor, key, plan->table, plan->splitting);
         struct mr_slice text = mr_extent_of(row, extent);
         if (key->modifiers & (MR_KEY_ANY_NUMBER | MR_KEY_MONTH)) {
-            
+
             if (plan->splitting == MR_SPLIT_QUOTED && text.size > 0 && text.data[0] == '"')
                 text = mr_slice_from(text, 1);
             if (narrow(plan, key, &text, err) < 0)

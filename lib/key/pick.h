@@ -12,8 +12,8 @@ struct mr_field_cursor {
     struct mr_slice row;
     uint8_t separator;
     size_t at;     /* where the 64 bytes start */
-    size_t passed; /* how many fields end before them */
-    uint64_t ends;
+    size_t passed; /* how many field ends it has left behind */
+    uint64_t ends; /* those still ahead among the bytes */
     bool in_field; /* with blanks: the last of the bytes is not one */
     struct mr_quote_state quotes;
 };
@@ -61,18 +61,16 @@ static MR_ALWAYS_INLINE size_t mr_field_end(struct mr_field_cursor *cursor, size
 {
     if (MR_UNLIKELY(field < cursor->passed))
         *cursor = mr_cursor_start(cursor->row, cursor->separator, splitting);
-    while (cursor->at + 64 < cursor->row.size) {
-        size_t count = (size_t)__builtin_popcountll(cursor->ends);
-        if (field - cursor->passed < count)
-            break;
-        cursor->passed += count;
-        cursor->at += 64;
-        mr_cursor_scan(cursor, splitting);
+    for (;; cursor->ends &= cursor->ends - 1, cursor->passed++) {
+        while (MR_UNLIKELY(!cursor->ends)) {
+            if (cursor->at + 64 >= cursor->row.size)
+                return cursor->row.size;
+            cursor->at += 64;
+            mr_cursor_scan(cursor, splitting);
+        }
+        if (cursor->passed == field)
+            return cursor->at + (size_t)__builtin_ctzll(cursor->ends);
     }
-    uint64_t ends = cursor->ends;
-    for (size_t before = mr_min(field - cursor->passed, 64); before > 0; before--)
-        ends &= ends - 1;
-    return ends ? cursor->at + (size_t)__builtin_ctzll(ends) : cursor->row.size;
 }
 
 /* As in sort(1), the blanks before a field are part of it. */
