@@ -21,7 +21,14 @@ struct user_counter {
     char group[];
 };
 
+enum screen {
+    SCREEN_FREE,
+    SCREEN_BAR,
+    SCREEN_OUTPUT
+};
+
 struct mr_meter {
+    atomic_int screen;
     atomic_uint_fast64_t done_bytes, activity;
 
     pthread_mutex_t lock; /* guards the rest */
@@ -67,6 +74,18 @@ void mr_meter_advance(struct mr_meter *meter, uint64_t bytes)
     if (meter)
         atomic_fetch_add_explicit(&meter->done_bytes, bytes, memory_order_relaxed);
     mr_meter_pulse(meter);
+}
+
+bool mr_meter_screen_for_bar(struct mr_meter *meter)
+{
+    int was = SCREEN_FREE;
+    return meter &&
+           (atomic_compare_exchange_strong(&meter->screen, &was, SCREEN_BAR) || was == SCREEN_BAR);
+}
+
+bool mr_meter_screen_for_output(struct mr_meter *meter)
+{
+    return meter && atomic_exchange(&meter->screen, SCREEN_OUTPUT) == SCREEN_BAR;
 }
 
 /* Returns false for a NULL meter. */

@@ -22,6 +22,11 @@ void mr_meter_advance(struct mr_meter *meter, uint64_t bytes);
 void mr_meter_pulse(struct mr_meter *meter);
 void mr_meter_status(struct mr_meter *meter, const char *text);
 
+/* A progress bar may have the terminal only until output goes there. The first says whether it
+ * still may; the second, whether a bar has to be erased. */
+bool mr_meter_screen_for_bar(struct mr_meter *meter);
+bool mr_meter_screen_for_output(struct mr_meter *meter);
+
 /* Adds to one of the tools' own counters, of which there is a small fixed number. */
 void mr_meter_count(struct mr_meter *meter, const char *name, uint64_t amount);
 /* Adds to a user's counter. Fails past MR_MAX_USER_COUNTERS different ones. */

@@ -158,7 +158,7 @@ static MR_ALWAYS_INLINE uint8_t *mr_copy_parts(uint8_t *to, const struct mr_slic
         BYTES_AHEAD = 1024
     };
     for (size_t i = 0; i < count; i++) {
-        struct mr_slice ahead = parts[mr_min(i + PARTS_AHEAD, count - 1)];
+        struct mr_slice ahead = i + PARTS_AHEAD < count ? parts[i + PARTS_AHEAD] : MR_EMPTY_SLICE;
         for (size_t at = 0; at < mr_min(ahead.size, BYTES_AHEAD); at += 64)
             __builtin_prefetch(ahead.data + at);
         to = mr_copy_fast(to, parts[i].data, parts[i].size);

@@ -46,8 +46,10 @@ int mr_parse_size(const char *text, uint64_t bare_unit, uint64_t *bytes, struct 
     for (; isdigit((unsigned char)*at); at++)
         digits = digits * 10 + (*at - '0');
     if (at > text && *at == '.')
-        for (at++; isdigit((unsigned char)*at); at++, scale *= 10)
+        for (at++; isdigit((unsigned char)*at); at++) {
             digits = digits * 10 + (*at - '0');
+            scale *= 10;
+        }
     long double unit = suffix_unit(at, bare_unit);
     if (at == text || unit == 0)
         return mr_fail(err, MR_ERR_USAGE, "%s is not a size such as 64K, 200M or 1.5G",
@@ -66,7 +68,7 @@ struct mr_label mr_size_label(uint64_t bytes)
     }
     const char *prefix = size_prefixes;
     double size = (double)bytes / 1024;
-    for (; size >= 1024; prefix++)
+    for (; bytes >= MR_MIB; bytes /= 1024, prefix++)
         size /= 1024;
     snprintf(label.text, sizeof label.text, "%.1f %ciB", size, *prefix);
     return label;

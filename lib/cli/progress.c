@@ -106,7 +106,8 @@ static void tick(struct mr_monitor *monitor, unsigned ticks)
     monitor->phase = phase;
     pid_t foreground = tcgetpgrp(STDERR_FILENO);
     bool in_background = foreground > 0 && foreground != getpgrp();
-    if (monitor->bar && ticks >= TICKS_A_SECOND && now.done_bytes > 0 && !in_background)
+    if (monitor->bar && ticks >= TICKS_A_SECOND && now.done_bytes > 0 && !in_background &&
+        mr_meter_screen_for_bar(monitor->meter))
         draw(monitor, &now, time - monitor->phase_start);
 }
 

@@ -1,5 +1,7 @@
 #include "format/packer.h"
 
+#include <unistd.h>
+
 #include "base/memory.h"
 #include "os/io.h"
 #include "os/threads.h"
@@ -27,6 +29,7 @@ struct mr_packer {
     struct mr_outfile *file;
     enum mr_codec codec;
     size_t block_bytes; /* 0 if there are no blocks */
+    bool to_screen;
     struct mr_totals totals;
     uint32_t part;
     struct mr_buffer unwritten; /* the end of what totals.bytes counts */
@@ -52,8 +55,11 @@ static int write_unwritten(struct mr_packer *packer, struct mr_slice more, struc
     if (packer->unwritten.size + more.size == 0)
         return 0;
     packer->unwritten.size = 0;
-    return mr_writev_all(mr_outfile_fd(packer->file), parts, MR_COUNT_OF(parts),
-                         mr_outfile_name(packer->file), err);
+    int fd = mr_outfile_fd(packer->file);
+    if (packer->to_screen && mr_meter_screen_for_output(packer->writer->config->meter) &&
+        mr_write_all(fd, "\033[K", 3, mr_outfile_name(packer->file), err) < 0)
+        return -1;
+    return mr_writev_all(fd, parts, MR_COUNT_OF(parts), mr_outfile_name(packer->file), err);
 }
 
 static int write_bytes(struct mr_packer *packer, struct mr_slice bytes, struct mr_error *err)
@@ -256,6 +262,7 @@ struct mr_packer *mr_packer_new(struct mr_writer *writer, enum mr_codec whole_co
                                  file,
                                  writer->codec,
                                  writer->block_bytes,
+                                 .to_screen = isatty(mr_outfile_fd(file)),
                                  .lock = PTHREAD_MUTEX_INITIALIZER,
                                  .changed = PTHREAD_COND_INITIALIZER};
     if (whole_codec != MR_CODEC_NONE) {

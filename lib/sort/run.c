@@ -20,8 +20,8 @@ static int write_bucket(const struct mr_run *runs, size_t count, size_t bucket,
                 return -1;
             held = bytes = 0;
         }
-        parts[held] = slice;
-        held += slice.size > 0;
+        if (slice.size > 0)
+            parts[held++] = slice;
         bytes += slice.size;
     }
     return held > 0 ? mr_spill_gather(file, spiller, parts, held, err) : 0;

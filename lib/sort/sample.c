@@ -4,6 +4,8 @@
 #include "os/threads.h"
 #include "sort/sorter.h"
 
+/* On a cold, slow disk, probing stops at a small part of the time that reading will take. */
+#define PROBING_SECONDS(bytes) (0.25 + (double)(bytes) / 2e9)
 #define BYTES_A_PROBE (128 * MR_KIB)
 enum {
     MIN_PROBES = 32,
@@ -17,6 +19,7 @@ struct sampling {
 
     struct mr_sort_reader *readers;
     size_t probes;
+    double deadline;
     atomic_size_t next_probe;
     atomic_size_t records, record_bytes, code_bytes; /* that probes have seen */
 
@@ -68,7 +71,8 @@ static int probe_source(void *context, unsigned worker, struct mr_error *err)
     int result = 0;
     size_t probe;
     while (result == 0 && (probe = sampling->next_probe++) < sampling->probes &&
-           sampling->record_bytes < sampling->sample.limit_bytes) {
+           sampling->record_bytes < sampling->sample.limit_bytes &&
+           (probe < MIN_PROBES || mr_monotonic_seconds() < sampling->deadline)) {
         /* Steps of the golden ratio cover the file evenly however early they stop. */
         double fraction = (double)(probe * 0x9e3779b97f4a7c15U >> 11) * 0x1p-53;
         struct mr_batch batch;
@@ -95,6 +99,7 @@ int mr_sample_source(struct mr_sorter *sorter, struct mr_buckets *buckets, struc
     uint64_t size = sorter->source->size_bytes;
     struct sampling sampling = new_sampling(sorter, size);
     sampling.probes = mr_clamp(size / BYTES_A_PROBE, MIN_PROBES, MAX_PROBES);
+    sampling.deadline = mr_monotonic_seconds() + PROBING_SECONDS(size);
     unsigned threads = sorter->source->ops->clone ? mr_sorter_threads(sorter, size / 64) : 1;
     if (!(sampling.readers = mr_sort_readers_open(sorter, threads, err)))
         return -1;

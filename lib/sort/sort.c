@@ -58,7 +58,7 @@ static int write_store(struct mr_sorter *sorter, struct mr_store *store, struct 
         size_t room = mr_min(large->bytes + large->bytes / 2, sorter->pool.limit_bytes * 3 / 4);
         struct mr_store *finer = NULL;
         mr_meter_count(sorter->config->meter, "buckets_dealt_again", 1);
-        if ((result = mr_make_room(sorter, store, next, room, err)) < 0 ||
+        if (mr_make_room(sorter, store, next, room, err) < 0 ||
             !(finer = deal_again(sorter, store, next, wanted, err))) {
             result = -1;
             break;

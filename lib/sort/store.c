@@ -294,9 +294,10 @@ static int read_memory(struct mr_bucket_cursor *cursor, struct mr_buffer *to, si
         const struct mr_run *run = &store->runs[cursor->run];
         if (run->file)
             break;
-        parts[count] = mr_run_slice(run, cursor->bucket);
-        bytes += parts[count].size;
-        count += parts[count].size > 0;
+        struct mr_slice slice = mr_run_slice(run, cursor->bucket);
+        if (slice.size > 0)
+            parts[count++] = slice;
+        bytes += slice.size;
     }
     if (mr_buffer_reserve(to, bytes, err) < 0)
         return -1;

@@ -258,7 +258,8 @@ static void check_sort(enum pattern pattern, size_t bytes, struct mr_random *ran
         .limit = mr_random_below(random, (uint64_t)1 << mr_random_below(random, 18)),
         .memory_bytes = (mr_random_below(random, 4) ? 8 : 100) * MR_MIB,
         .threads = 1 + (unsigned)mr_random_below(random, 4),
-        .spill = {&temp, mr_random_below(random, 6) ? MR_CODEC_NONE : MR_CODEC_LZ4, true},
+        .spill = {&temp, mr_random_below(random, 6) ? MR_CODEC_NONE : MR_CODEC_LZ4,
+                  .codec_chosen = true},
         .meter = meter,
     };
     printf("pattern %d, %zu bytes, %u threads\n", pattern, bytes, config.threads);
