@@ -234,7 +234,7 @@ static inline void aim(const struct mr_key_table *table, struct probes *probes, 
     probes->names[index] = name;
     probes->homes[index] = home;
     __builtin_prefetch(home);
-    __builtin_prefetch((uint8_t *)home + 2 * table->slot_bytes - 1);
+    __builtin_prefetch((uint8_t *)home + table->slot_bytes - 1);
 }
 
 /* The table is passed by value here and below, so that its members stay in registers. */
@@ -270,27 +270,50 @@ static inline struct slot *slot_for_new_key(const struct mr_key_table *table, st
     return memset(table->spare_slots + record * table->slot_bytes, 0, table->slot_bytes);
 }
 
-/* Returns how many keys it added. */
-static size_t probe_short_keys(struct mr_key_table table, const struct probes *probes, size_t count,
+static inline bool differs(struct name a, struct name b)
+{
+    return (a.head ^ b.head) | (a.tail ^ b.tail);
+}
+
+/* Whether a slot matches is hard to predict, and the next may not be in the cache. So each round
+ * tries one slot for every key that is still unplaced, and lists those that must go on.
+ * Returns how many keys it added. */
+static size_t probe_short_keys(struct mr_key_table table, struct probes *probes, size_t count,
                                int64_t **cells, bool *fresh)
 {
-    size_t added = 0;
+    uint16_t unplaced[MR_BATCH_RECORDS];
+    size_t left = 0;
     for (size_t i = 0; i < count; i++) {
-        struct name name = probes->names[i];
-        struct slot *slot = probes->homes[i];
-        if (tag_of(name) == LONG_TAG)
-            continue;
-        while (MR_UNLIKELY((slot->name.head ^ name.head) | (slot->name.tail ^ name.tail))) {
+        struct slot *home = probes->homes[i];
+        cells[i] = home->cells;
+        unplaced[left] = (uint16_t)i;
+        left += differs(home->name, probes->names[i]);
+    }
+
+    size_t added = 0;
+    while (left > 0) {
+        count = left;
+        left = 0;
+        for (size_t j = 0; j < count; j++) {
+            size_t i = unplaced[j];
+            struct slot *slot = probes->homes[i];
+            struct name name = probes->names[i];
+            if (tag_of(name) == LONG_TAG)
+                continue;
             if (!slot->name.tail) {
                 slot = slot_for_new_key(&table, slot, i);
                 slot->name = name;
+                cells[i] = slot->cells;
                 fresh[i] = true;
                 added++;
-                break;
+                continue;
             }
-            slot = slot_after(&table, slot);
+            cells[i] = slot->cells;
+            probes->homes[i] = slot_after(&table, slot);
+            __builtin_prefetch(probes->homes[i]->cells);
+            unplaced[left] = (uint16_t)i;
+            left += differs(slot->name, name);
         }
-        cells[i] = slot->cells;
     }
     return table.full ? 0 : added;
 }
