@@ -8,6 +8,7 @@ import decimal
 import random
 import sys
 from collections import defaultdict
+from collections.abc import Callable
 from decimal import Decimal
 
 decimal.getcontext().prec = 200
@@ -44,7 +45,7 @@ def column(name: str, values: list[str]) -> str:
     if name.startswith("top:"):
         return ",".join(sorted(values, key=Decimal, reverse=True)[: int(name[4:])])
     ranked = sorted(numbers, key=lambda number: (number, places_of(number)))
-    return {
+    results: dict[str, Callable[[], str]] = {
         "count": lambda: str(len(values)),
         "sum": lambda: f"{sum(numbers, Decimal(0)):f}",
         "min": lambda: f"{min(numbers, key=lambda number: (number, -places_of(number))):f}",
@@ -55,7 +56,8 @@ def column(name: str, values: list[str]) -> str:
         "last": lambda: values[-1],
         "distinct": lambda: str(len(set(values))),
         "collect": lambda: ",".join(values),
-    }[name]()
+    }
+    return results[name]()
 
 
 def print_results(reducer: str) -> None:

@@ -82,7 +82,7 @@ static int emit_words(const struct word_scanner *scanner, struct mr_emitter *out
 int MR_SIMD_NAME(mr_map_words)(const struct mr_batch *batch, struct mr_emitter *out,
                                struct mr_error *err)
 {
-    struct word_scanner scanner;
+    struct word_scanner scanner = {0};
     for (size_t i = 0; i < batch->count;) {
         start_scan(&scanner, mr_batch_stretch(batch, &i));
         while (scan_words(&scanner))
@@ -117,7 +117,7 @@ static int emit_ngram(const struct mr_slice *ring, size_t first, size_t end, str
 int MR_SIMD_NAME(mr_map_ngrams)(size_t n, const struct mr_batch *batch, struct mr_emitter *out,
                                 struct mr_error *err)
 {
-    struct word_scanner scanner;
+    struct word_scanner scanner = {0};
     struct mr_slice ring[RING_WORDS];
     for (size_t i = 0; i < batch->count; i++) {
         start_scan(&scanner, batch->records[i].key);
