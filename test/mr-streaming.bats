@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # mr-streaming: Hadoop's recorded answers, then the rest of its contract.
+# shellcheck disable=SC2016 # the $ is for the job
 
 load common
 
@@ -74,6 +75,24 @@ exits() {
 	job
 	holds out/part-00000 '0\ta\n6\tb\n8\tc\n10\t\n12\td\n'
 	exits 1 'not Text' -input in -output other -reducer cat
+}
+
+@test "a split owns the lines that Hadoop gives it" {
+	input 'aaa\nbb\r\nc\rdddddddddddd\ne\nf\ng\n'
+	job -D fs.local.block.size=8 -reducer NONE
+	holds out/part-00000 '0\taaa\n4\tbb\n8\tc\n'
+	holds out/part-00001 '10\tdddddddddddd\n'
+	holds out/part-00002 '23\te\n'
+	holds out/part-00003 '25\tf\n27\tg\n'
+}
+
+@test "no input gives empty parts, and a task's own files join the parts" {
+	mkdir in
+	job -mapper cat -reducer cat -numReduceTasks 2
+	[[ -e out/_SUCCESS && -e out/part-00001 && ! -s out/part-00001 ]]
+	input 'x\n'
+	job -reducer NONE -mapper 'sh -c "cat >${mapred_work_output_dir#file:}/side"'
+	holds out/side 'x\n'
 }
 
 @test "a record delimiter replaces the line endings, and long lines can be skipped" {

@@ -29,6 +29,12 @@ static int parse_pair(const struct mr_option *option, void *member, const char *
     return mr_option_texts(option, member, value, err);
 }
 
+static int parse_delimiter(const struct mr_option *option, void *member, const char *value,
+                           struct mr_error *err)
+{
+    return mr_option_text(option, member, *value ? value : NULL, err);
+}
+
 /* These are how mr-streaming speaks to the tools. */
 #define PRIVATE "", .flags = MR_OPTION_HIDDEN
 
@@ -39,8 +45,8 @@ const struct mr_option mr_hadoop_input_options[] = {
                  "read only this key of a MapFile"),
     MR_OPT(0, "hadoop-records", parse_choice, struct mr_hadoop_input_args, options.records,
            "key|value|offset|kv", PRIVATE),
-    MR_OPT_TEXT(0, "hadoop-delimiter", struct mr_hadoop_input_args, options.delimiter, "TEXT",
-                PRIVATE),
+    MR_OPT(0, "hadoop-delimiter", parse_delimiter, struct mr_hadoop_input_args, options.delimiter,
+           "TEXT", PRIVATE),
     MR_OPT_TEXT(0, "hadoop-kv-separator", struct mr_hadoop_input_args, options.kv_separator, "CHAR",
                 PRIVATE),
     MR_OPT_COUNT(0, "hadoop-line-limit", struct mr_hadoop_input_args, options.line_limit, "N",

@@ -115,7 +115,8 @@ static int read_codec(struct mr_seq_header *header, struct mr_slice name, struct
 static int interpret(struct mr_seq_header *header, enum mr_writables view, struct mr_error *err)
 {
     struct layout l = {0};
-    lay_out(&(struct cursor){mr_buffer_slice(&header->stored), false}, &l);
+    if (!lay_out(&(struct cursor){mr_buffer_slice(&header->stored), false}, &l))
+        return mr_fail(err, MR_ERR_DATA, "not a SequenceFile");
     header->compression = l.blocks ? MR_SEQ_BLOCK : l.compressed ? MR_SEQ_RECORD : MR_SEQ_NONE;
     mr_store_be32(header->sync, UINT32_MAX);
     memcpy(header->sync + 4, l.marker.data, MR_SEQ_MARKER_BYTES);

@@ -97,7 +97,10 @@ ssize_t mr_decoder_read(struct mr_decoder *d, uint8_t *to, size_t size, struct m
             if (head.size == 0)
                 return 0;
             if (!starts_member(d->coder, head))
-                return refuse(d, "is followed by other bytes", err);
+                return refuse(d,
+                              mr_stream_offset(d->stored) > 0 ? "is followed by other bytes"
+                                                              : "has no valid header",
+                              err);
             int blocks = d->coder->codec == MR_CODEC_GZIP && mr_bgzf_block_bytes(head) > 0
                              ? read_bgzf(d, err)
                              : 0;
