@@ -156,6 +156,13 @@ exits() {
 	done
 }
 
+@test "with no mapper, a SequenceFile keeps its classes through the sort" {
+	mkdir in
+	printf '10\n9\n' | mr-cat --to seq --key-class int --value-class null -o in/a
+	job -inputformat SequenceFileInputFormat
+	holds out/part-00000 '9\n10\n'
+}
+
 @test "-conf keeps final values from later files, but not from -D" {
 	input 'x\n'
 	property() { echo "<property><name> $1 </name><value>$2</value><final>$3</final></property>"; }

@@ -71,17 +71,28 @@ static void translate_key_fields(struct mr_translation *t)
     mr_translation_add(t, "--field-separator=%c", field_separator(t));
 }
 
-static int read_key_type(const char *path, enum mr_writable *type, struct mr_error *err)
+static void keep_class(struct mr_translation *t, const char *side, const struct mr_seq_field *field)
 {
-    struct mr_stream *stream = mr_stream_open(path, &(struct mr_stream_config){0}, err);
+    mr_translation_add(t, "--output-option=--%s-class=%s%s", side,
+                       field->type == MR_WRITABLE_RAW ? "raw:" : "", field->class_name);
+}
+
+/* A SequenceFile's classes do not survive the shuffle, so the output is told of them. Returns the
+ * type of its keys. */
+static enum mr_writable keep_classes(struct mr_translation *t, const char *path)
+{
+    struct mr_stream *stream = mr_stream_open(path, &(struct mr_stream_config){0}, t->err);
     struct mr_seq_header *header =
-        stream ? mr_seq_header_read(stream, MR_WRITABLES_TEXT, err) : NULL;
-    int result = header ? 0 : -1;
-    if (header)
-        *type = header->key.type;
+        stream ? mr_seq_header_read(stream, MR_WRITABLES_TEXT, t->err) : NULL;
+    enum mr_writable type = header ? header->key.type : MR_WRITABLE_TEXT;
+    t->failed = !header;
+    if (header) {
+        keep_class(t, "key", &header->key);
+        keep_class(t, "value", &header->value);
+    }
     mr_seq_header_free(header);
     mr_stream_close(stream);
-    return result;
+    return type;
 }
 
 /* With no mapper, the keys keep the type that the input format gave them. */
@@ -89,7 +100,7 @@ static void translate_typed_keys(struct mr_translation *t, const struct mr_words
 {
     enum mr_writable type = t->payload == MR_PAYLOAD_OFFSETS ? MR_WRITABLE_LONG : MR_WRITABLE_TEXT;
     if (t->payload == MR_PAYLOAD_STORED && inputs->count > 0 && !t->failed)
-        t->failed = read_key_type(inputs->items[0], &type, t->err) < 0;
+        type = keep_classes(t, inputs->items[0]);
     if (type == MR_WRITABLE_TEXT)
         return;
     if (type < MR_WRITABLE_BYTE || type > MR_WRITABLE_VLONG || t->reducers > 1 ||
