@@ -149,6 +149,17 @@ static MR_ALWAYS_INLINE uint8_t *mr_copy_short(uint8_t *to, const uint8_t *from,
     return to + size;
 }
 
+/* Records that average no more than this are copied as short. Choose once a batch. */
+enum {
+    MR_SHORT_BYTES = 24
+};
+
+static MR_ALWAYS_INLINE uint8_t *mr_copy_as(bool is_short, uint8_t *to, struct mr_slice from)
+{
+    return is_short ? mr_copy_short(to, from.data, from.size)
+                    : mr_copy_fast(to, from.data, from.size);
+}
+
 /* Joins scattered parts that are not in cache, fetching each while earlier ones are copied. */
 static MR_ALWAYS_INLINE uint8_t *mr_copy_parts(uint8_t *to, const struct mr_slice *parts,
                                                size_t count)

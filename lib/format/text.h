@@ -20,4 +20,5 @@ MR_SIMD_DECLARE(size_t, mr_text_cut,
 MR_SIMD_DECLARE(void, mr_text_split_values, (struct mr_record * records, size_t count));
 /* Writes each key, a tab and the value if that is wanted and not empty, and the terminator. */
 MR_SIMD_DECLARE(uint8_t *, mr_text_join,
-                (const struct mr_batch *batch, bool with_values, uint8_t terminator, uint8_t *to));
+                (const struct mr_batch *batch, size_t bytes, bool with_values, uint8_t terminator,
+                 uint8_t *to));

@@ -62,12 +62,12 @@ void MR_SIMD_NAME(mr_text_split_values)(struct mr_record *records, size_t count)
     }
 }
 
-uint8_t *MR_SIMD_NAME(mr_text_join)(const struct mr_batch *batch, bool with_values,
-                                    uint8_t terminator, uint8_t *to)
+static MR_ALWAYS_INLINE uint8_t *join(const struct mr_batch *batch, bool are_short,
+                                      bool with_values, uint8_t terminator, uint8_t *to)
 {
     const struct mr_record *record = batch->records, *end = record + batch->count;
     for (; record < end; record++) {
-        to = mr_copy_fast(to, record->key.data, record->key.size);
+        to = mr_copy_as(are_short, to, record->key);
         if (with_values && record->value.size > 0) {
             *to++ = '\t';
             to = mr_copy_short(to, record->value.data, record->value.size);
@@ -75,4 +75,12 @@ uint8_t *MR_SIMD_NAME(mr_text_join)(const struct mr_batch *batch, bool with_valu
         *to++ = terminator;
     }
     return to;
+}
+
+uint8_t *MR_SIMD_NAME(mr_text_join)(const struct mr_batch *batch, size_t bytes, bool with_values,
+                                    uint8_t terminator, uint8_t *to)
+{
+    if (bytes <= batch->count * MR_SHORT_BYTES)
+        return join(batch, true, with_values, terminator, to);
+    return join(batch, false, with_values, terminator, to);
 }

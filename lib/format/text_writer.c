@@ -58,7 +58,8 @@ static int encode_text(const struct mr_writer *writer, const struct mr_batch *ba
         return -1;
     uint8_t terminator = terminator_of(writer), *start = to->data + to->size;
     struct mr_slice text = {start, 0};
-    text.size = (size_t)(MR_SIMD_CALL(mr_text_join)(batch, with_values, terminator, start) - start);
+    text.size =
+        (size_t)(MR_SIMD_CALL(mr_text_join)(batch, bytes, with_values, terminator, start) - start);
     to->size += text.size;
     if (is_verbatim(writer) || MR_SIMD_CALL(mr_text_count)(text, terminator) == batch->count)
         return 0;

@@ -150,16 +150,15 @@ static int deal_turn(struct dealer *dealer, struct mr_sort_reader *reader, struc
 
     struct mr_batch batch;
     ssize_t count;
-    uint64_t bytes = 0;
+
     while ((count = source->ops->read(source, &batch, err)) > 0) {
-        for (size_t i = 0; i < batch.count; i++)
-            bytes += batch.records[i].key.size + batch.records[i].value.size;
+
         if (reader->encoder && mr_encode(reader->encoder, &batch, reader->codes, err) < 0)
             return -1;
         if (deal_batch(dealer, &batch, reader->encoder ? reader->codes : NULL, err) < 0)
             return -1;
     }
-    dealing->record_bytes += bytes;
+
     return count < 0 || flush(dealer, true, err) < 0 ? -1 : 1;
 }
 
@@ -171,6 +170,7 @@ static int deal_source(void *context, unsigned worker, struct mr_error *err)
     while (result > 0 && dealing->added_bytes < dealing->enough_bytes &&
            worker < mr_sorter_threads(dealing->sorter, UINT64_MAX))
         result = deal_turn(&dealer, &dealing->readers[worker], err);
+    dealing->record_bytes += dealer.slab.record_bytes;
     close_dealer(&dealer);
     return result;
 }

@@ -3,8 +3,7 @@
 #include "base/simd.h"
 
 enum {
-    PREFETCH_ITEMS = 16,
-    SHORT_ITEM_BYTES = 24
+    PREFETCH_ITEMS = 16
 };
 
 static MR_ALWAYS_INLINE bool is_wanted(struct mr_slice key, const struct mr_cutoff *cutoff,
@@ -16,13 +15,14 @@ static MR_ALWAYS_INLINE bool is_wanted(struct mr_slice key, const struct mr_cuto
 
 static MR_ALWAYS_INLINE size_t stage(struct mr_slab *slab, const struct mr_record *records,
                                      const struct mr_slice *codes, size_t count,
-                                     const struct mr_cutoff *cutoff, bool has_values)
+                                     const struct mr_cutoff *cutoff, bool has_values,
+                                     bool are_short)
 {
     const struct mr_layout layout = slab->layout;
     uint8_t *base = slab->items.data, *to = base + slab->items.size;
     const uint8_t *end = base + slab->items.capacity;
     uint32_t *ends = slab->starts + slab->count + 1;
-    size_t used = 0, kept = 0;
+    size_t used = 0, kept = 0, record_bytes = 0;
     count = mr_min(count, slab->max_count - slab->count);
     for (; used < count; used++) {
         struct mr_slice key = records[used].key;
@@ -35,19 +35,21 @@ static MR_ALWAYS_INLINE size_t stage(struct mr_slab *slab, const struct mr_recor
         uint8_t *at = mr_item_put_header(layout, to, item);
         item.body = at;
         if (codes)
-            at = mr_copy_fast(at, code.data, code.size);
-        at = mr_copy_fast(at, key.data, key.size);
+            at = mr_copy_as(are_short, at, code);
+        at = mr_copy_as(are_short, at, key);
         if (has_values)
             at = mr_copy_short(at, value.data, value.size);
         struct mr_slice sort_key = mr_item_sort_key(layout, item);
         if (MR_UNLIKELY(cutoff) && !is_wanted(sort_key, cutoff, layout.descending))
             continue;
         to = at;
+        record_bytes += key.size + value.size;
         slab->keys[kept] = sort_key;
         ends[kept++] = (uint32_t)(to - base);
     }
     slab->items.size = (size_t)(to - base);
     slab->count += kept;
+    slab->record_bytes += record_bytes;
     slab->key_count = kept;
     return used;
 }
@@ -56,11 +58,17 @@ size_t MR_SIMD_NAME(mr_slab_stage)(struct mr_slab *slab, const struct mr_record 
                                    const struct mr_slice *codes, size_t count,
                                    const struct mr_cutoff *cutoff)
 {
+    bool are_short = mr_slab_bytes(slab) <= slab->count * MR_SHORT_BYTES;
+    if (cutoff || (codes && slab->layout.value_mask))
+        return stage(slab, records, codes, count, cutoff, true, false);
     if (slab->layout.value_mask)
-        return stage(slab, records, codes, count, cutoff, true);
-    if (codes || cutoff)
-        return stage(slab, records, codes, count, cutoff, false);
-    return stage(slab, records, NULL, count, NULL, false);
+        return are_short ? stage(slab, records, NULL, count, NULL, true, true)
+                         : stage(slab, records, NULL, count, NULL, true, false);
+    if (codes)
+        return are_short ? stage(slab, records, codes, count, NULL, false, true)
+                         : stage(slab, records, codes, count, NULL, false, false);
+    return are_short ? stage(slab, records, NULL, count, NULL, false, true)
+                     : stage(slab, records, NULL, count, NULL, false, false);
 }
 
 void MR_SIMD_NAME(mr_slab_scan)(struct mr_slab *slab)
@@ -114,7 +122,7 @@ static MR_ALWAYS_INLINE void copy_in_order(const struct mr_slab *slab, uint8_t *
         __builtin_prefetch(ahead + (are_short ? 31 : 64));
         const uint8_t *start = items + order[i];
         size_t size = (size_t)(mr_item_end(mr_item_at(layout, start)) - start);
-        to = are_short ? mr_copy_short(to, start, size) : mr_copy_fast(to, start, size);
+        to = mr_copy_as(are_short, to, (struct mr_slice){start, size});
     }
 }
 
@@ -149,7 +157,7 @@ void MR_SIMD_NAME(mr_slab_arrange)(struct mr_slab *slab, size_t bucket_count, ui
                            1);
         order[tallies[numbers[i]].count++] = starts[i];
     }
-    if (mr_slab_bytes(slab) <= count * SHORT_ITEM_BYTES)
+    if (mr_slab_bytes(slab) <= count * MR_SHORT_BYTES)
         copy_in_order(slab, to, true);
     else
         copy_in_order(slab, to, false);
