@@ -36,6 +36,36 @@ records() { printf '%b' "$1" | mr-cat --from kv --escape --to rec "${@:2}"; }
 	refused 'cut short' bash -c 'mr-map --frob 2>/dev/null | mr-cat'
 }
 
+@test "a missing input beside a record file makes the next tool fail too" {
+	echo a | mr-cat --to rec >a.rec
+	refused 'cut short' bash -c 'mr-sort a.rec missing 2>/dev/null | mr-cat'
+	refused 'cut short' bash -c 'mr-sort missing a.rec 2>/dev/null | mr-cat'
+}
+
+@test "standard input is read once, however often it is named" {
+	seq 50000 >numbers
+	echo last >last
+	mr-cat - - last - <numbers >out
+	cat numbers last | cmp - out
+}
+
+@test "partial states cannot be mixed with plain values of another format" {
+	echo a a | mr-map --combine count words >partial.rec
+	printf 'a\t5\n' | mr-cat --from kv --to seq >plain.seq
+	refused 'plain.seq: holds plain values' mr-cat partial.rec plain.seq
+	refused 'partial.rec: holds partial states' mr-cat plain.seq partial.rec
+}
+
+@test "escaped newlines do not count as lines in messages" {
+	printf '%s\t1\n' 'a\nb\nc' xx >escaped
+	refused 'escaped:2:' mr-cat --from kv --escape --to fixed:6 escaped
+}
+
+@test "a quote in a comment cannot hide the rows below it" {
+	printf '%s\n' h,i a,b '#x,"y' c,d '#z,"w"' e,f >table.csv
+	refused 'table.csv:3: a comment opens a quote' mr-sort --csv --header --comments '#' table.csv
+}
+
 @test "text that begins like a compressed or Hadoop file is text" {
 	for text in BZh9 SEQ SEQUENCE MRK; do
 		[[ $(echo "$text" | mr-cat) == "$text" ]]

@@ -1,5 +1,7 @@
 #include "format/comments.h"
 
+#include <inttypes.h>
+
 #include "base/memory.h"
 
 struct mr_comment_run {
@@ -38,6 +40,11 @@ ssize_t mr_comments_take(struct mr_comments *comments, struct mr_turn *turn, uin
             memcmp(record.key.data, prefix.data, prefix.size) != 0) {
             turn->starts[kept] = turn->starts[i];
             turn->records[kept++] = record;
+        } else if (turn->file->dialect.quoted && memchr(record.key.data, '\n', record.key.size)) {
+            return mr_fail(err, MR_ERR_DATA,
+                           "%s:%" PRIu64 ": a comment opens a quote that takes in the rows below "
+                           "it; close the quote, or move the comment above the first row",
+                           turn->file->name, turn->file->ops->row(turn, i));
         } else if (config->late_comments == MR_COMMENTS_COLLECT) {
             if (record.value.size > 0) /* kv, cut at a tab */
                 record.key.size = (size_t)(record.value.data - record.key.data) + record.value.size;

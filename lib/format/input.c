@@ -34,7 +34,7 @@ struct shared {
     pthread_mutex_t lock; /* guards the rest, and the files' `users` */
     size_t next_piece;
     uint64_t turns, stored_read;
-    bool failed;
+    bool failed, read_stdin;
     pthread_mutex_t current_lock; /* held as well to change `current`, for cancelling */
     struct mr_file *current;
 };
@@ -79,9 +79,19 @@ static void set_current(struct shared *shared, struct mr_file *file)
     }
 }
 
+static bool is_stdin(const struct mr_descriptor *piece)
+{
+    return piece->whole && strcmp(piece->path, "-") == 0;
+}
+
 static int open_next(struct shared *shared, struct mr_error *err)
 {
+    /* Standard input is used up by its first mention, even where it is a file that pread reads. */
+    shared->read_stdin |= shared->current && is_stdin(shared->current->piece);
     set_current(shared, NULL);
+    while (shared->read_stdin && shared->next_piece < shared->pieces.count &&
+           is_stdin(&shared->pieces.items[shared->next_piece]))
+        shared->next_piece++;
     if (shared->next_piece == shared->pieces.count)
         return 0;
     const struct mr_source *like = shared->config->like;
@@ -302,11 +312,10 @@ static int measure(struct shared *shared, struct mr_error *err)
     bool regular = true;
     for (size_t i = 0; i < shared->pieces.count; i++) {
         struct mr_descriptor *piece = &shared->pieces.items[i];
-        bool is_stdin = strcmp(piece->path, "-") == 0;
         struct stat status;
-        if ((is_stdin ? fstat(STDIN_FILENO, &status) : stat(piece->path, &status)) < 0)
+        if ((is_stdin(piece) ? fstat(STDIN_FILENO, &status) : stat(piece->path, &status)) < 0)
             return mr_fail_errno(err, "%s", piece->path);
-        regular &= S_ISREG(status.st_mode) && (!is_stdin || shared->pieces.count == 1);
+        regular &= S_ISREG(status.st_mode) && (!is_stdin(piece) || shared->pieces.count == 1);
         if (piece->whole && S_ISREG(status.st_mode))
             piece->length = (uint64_t)status.st_size;
         shared->ends[i] = total += piece->length;
@@ -337,11 +346,25 @@ static int read_descriptors(struct shared *shared, struct mr_error *err)
 static ssize_t size_if_short(struct mr_file *file, struct mr_error *err)
 {
     struct mr_slice ahead;
-    if (strcmp(file->piece->path, "-") != 0)
+    if (!is_stdin(file->piece))
         return 0;
     if (mr_stream_peek(file->stream, SHORT_PIPE_BYTES, &ahead, err) < 0)
         return -1;
     return ahead.size < SHORT_PIPE_BYTES ? (ssize_t)mr_max(ahead.size, 1) : 0;
+}
+
+/* A tool that writes what it reads needs the format to fail in, though one input is missing. */
+static void detect_from_any_file(const struct shared *shared)
+{
+    for (size_t i = 0; shared->config->detected && i < shared->pieces.count; i++) {
+        const struct mr_descriptor *piece = &shared->pieces.items[i];
+        struct stat status;
+        struct mr_error ignored;
+        if (!is_stdin(piece) && stat(piece->path, &status) == 0 && S_ISREG(status.st_mode)) {
+            mr_file_close(mr_file_open(piece, shared->config, NULL, &ignored));
+            return;
+        }
+    }
 }
 
 static int start(struct handle *handle, bool follow_splits, struct mr_error *err)
@@ -349,6 +372,8 @@ static int start(struct handle *handle, bool follow_splits, struct mr_error *err
     struct shared *shared = handle->shared;
     const struct mr_input_config *config = shared->config;
     int regular = measure(shared, err);
+    if (regular < 0)
+        detect_from_any_file(shared);
     if (regular < 0 || open_next(shared, err) < 0)
         return -1;
     int followed = follow_splits && shared->pieces.count == 1 ? read_descriptors(shared, err) : 0;

@@ -152,20 +152,40 @@ static int load_lines(struct mr_turn *turn, struct mr_error *err)
     return 0;
 }
 
-/* In place. A backslash before any other byte stands for itself. */
-static void unescape(struct mr_turn *turn, struct mr_slice *text)
+/* Moves the text to `to`, and returns its end. A backslash before any other byte is itself. */
+static uint8_t *unescape(struct mr_slice *text, uint8_t *to)
 {
     static const char letters[] = "\\tnr0", meanings[] = "\\\t\n\r";
-    if (!memchr(text->data, '\\', text->size))
-        return;
-    uint8_t *start = turn->bytes.data + (text->data - turn->bytes.data), *to = start;
-    for (const uint8_t *from = start, *end = start + text->size; from < end; from++) {
+    uint8_t *start = to;
+    for (const uint8_t *from = text->data, *end = from + text->size; from < end; from++) {
         const char *letter =
             *from == '\\' && from + 1 < end ? memchr(letters, from[1], sizeof letters - 1) : NULL;
         *to++ = letter ? (uint8_t)meanings[letter - letters] : *from;
         from += letter != NULL;
     }
-    text->size = (size_t)(to - start);
+    *text = (struct mr_slice){start, (size_t)(to - start)};
+    return to;
+}
+
+/* Not in place, since rows are numbered by counting the line ends in turn->bytes. */
+static int unescape_batch(struct mr_turn *turn, size_t count, struct mr_error *err)
+{
+    turn->scratch.size = 0;
+    size_t batch_bytes = (size_t)(turn->rest.data - turn->records[0].key.data);
+    if (mr_buffer_reserve(&turn->scratch, batch_bytes, err) < 0)
+        return -1;
+    uint8_t *to = turn->scratch.data;
+    turn->has_starts = true;
+    for (size_t i = 0; i < count; i++) {
+        struct mr_record *record = &turn->records[i];
+        const uint8_t *start = turn->starts[i] = record->key.data;
+        if (!memchr(start, '\\', (size_t)(record->value.data - start) + record->value.size))
+            continue;
+        to = unescape(&record->key, to);
+        *to++ = '\t';
+        to = unescape(&record->value, to);
+    }
+    return 0;
 }
 
 static ssize_t lines_read(struct mr_turn *turn, struct mr_error *err)
@@ -177,10 +197,8 @@ static ssize_t lines_read(struct mr_turn *turn, struct mr_error *err)
     if (file->shape.format != MR_FORMAT_KV)
         return (ssize_t)count;
     MR_SIMD_CALL(mr_text_split_values)(turn->records, count);
-    for (size_t i = 0; file->config->escaped && i < count; i++) {
-        unescape(turn, &turn->records[i].key);
-        unescape(turn, &turn->records[i].value);
-    }
+    if (file->config->escaped && count > 0 && unescape_batch(turn, count, err) < 0)
+        return -1;
     return (ssize_t)count;
 }
 
@@ -188,7 +206,7 @@ static uint64_t lines_row(const struct mr_turn *turn, size_t index)
 {
     const struct mr_file *file = turn->file;
     struct mr_slice before = {turn->bytes.data,
-                              (size_t)(turn->records[index].key.data - turn->bytes.data)};
+                              (size_t)(mr_turn_record_start(turn, index) - turn->bytes.data)};
     uint64_t rows = MR_SIMD_CALL(mr_text_count)(before, file->terminator) + 1;
     if (file->rows_known)
         return turn->rows + rows;

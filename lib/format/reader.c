@@ -42,6 +42,16 @@ static int choose_format(struct mr_file *file, bool detect, struct mr_error *err
     return 0;
 }
 
+int mr_file_check_states(const struct mr_file *file, const char *these, const char *earlier,
+                         struct mr_error *err)
+{
+    if (strcmp(these ? these : "", earlier ? earlier : "") == 0)
+        return 0;
+    return mr_fail(err, MR_ERR_DATA, "%s: holds %s%s, but the input before it holds %s%s",
+                   file->name, these ? "partial states of " : "plain values", these ? these : "",
+                   earlier ? "partial states of " : "plain values", earlier ? earlier : "");
+}
+
 static int open_file(struct mr_file *file, const struct mr_file *first, struct mr_error *err)
 {
     const struct mr_descriptor *piece = file->piece;
@@ -81,7 +91,9 @@ static int open_file(struct mr_file *file, const struct mr_file *first, struct m
     file->shape.fixed_bytes = piece->whole ? config->fixed_bytes : piece->fixed_bytes;
     file->rows_known = true;
     file->ops = mr_formats[format].reader;
-    return file->ops->open(file, first, err);
+    if (file->ops->open(file, first, err) < 0)
+        return -1;
+    return first ? mr_file_check_states(file, file->shape.partial, first->shape.partial, err) : 0;
 }
 
 struct mr_file *mr_file_open(const struct mr_descriptor *piece,

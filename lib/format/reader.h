@@ -94,6 +94,9 @@ MR_MUST_CHECK int mr_file_enter_piece(struct mr_file *file, struct mr_error *err
 /* Appends up to `size` bytes of the piece, growing the buffer only as they come. */
 MR_MUST_CHECK ssize_t mr_file_read(struct mr_file *file, struct mr_buffer *to, size_t size,
                                    struct mr_error *err);
+/* Fails unless both name the same reducer's partial states, or both are NULL for plain values. */
+MR_MUST_CHECK int mr_file_check_states(const struct mr_file *file, const char *these,
+                                       const char *earlier, struct mr_error *err);
 int mr_file_record_too_long(const struct mr_file *file, uint64_t offset, struct mr_error *err);
 
 /* For formats whose records follow each other with no blocks. A scan looks at the next bytes of

@@ -139,22 +139,12 @@ static int read_header(struct mr_file *file, struct tags *tags, struct mr_error 
     return 0;
 }
 
-static int check_same_states(const struct mr_file *file, const char *these, const char *earlier,
-                             struct mr_error *err)
-{
-    if (strcmp(these ? these : "", earlier ? earlier : "") == 0)
-        return 0;
-    return mr_fail(err, MR_ERR_DATA, "%s: holds %s%s, but the input before it holds %s%s",
-                   file->name, these ? "partial states of " : "plain values", these ? these : "",
-                   earlier ? "partial states of " : "plain values", earlier ? earlier : "");
-}
-
 static int start_next_stream(struct mr_file *file, struct mr_error *err)
 {
     struct tags tags = {0};
     int result = read_header(file, &tags, err);
     if (result == 0)
-        result = check_same_states(file, tags.partial, file->shape.partial, err);
+        result = mr_file_check_states(file, tags.partial, file->shape.partial, err);
     free(tags.order);
     free(tags.partial);
     return result;
@@ -202,6 +192,7 @@ static int seek_part(struct mr_file *file, struct mr_error *err)
 
 static int rec_open(struct mr_file *file, const struct mr_file *first, struct mr_error *err)
 {
+    (void)first;
     struct rec_state *state = file->state = mr_alloc(1, sizeof *state, err);
     uint64_t end = file->end;
     file->end = UINT64_MAX;
@@ -211,8 +202,6 @@ static int rec_open(struct mr_file *file, const struct mr_file *first, struct mr
     bool has_part = file->config->has_part;
     file->shape.partial = state->first.partial;
     file->shape.order = has_part || state->first.parts <= 1 ? state->first.order : NULL;
-    if (first && check_same_states(file, file->shape.partial, first->shape.partial, err) < 0)
-        return -1;
     if (!file->piece->whole)
         state->from_start = state->knows_number = false;
     else if (has_part && state->first.parts > 1 && file->fd >= 0 && seek_part(file, err) < 0)
