@@ -97,7 +97,7 @@ setup() {
 }
 
 @test "a built-in combines by itself, through partial states" {
-	mr-run --map words --reduce count --stats corpus 2>stats | cmp - expected
+	mr-run --map words --reduce count --stats -j 1 corpus 2>stats | cmp - expected
 	[[ $(counter 'Map input records' stats) == 501 && $(counter 'Map output records' stats) == 1302 ]]
 	[[ $(counter 'Reduce input records' stats) == "$(wc -l <expected)" ]]
 }
