@@ -101,7 +101,7 @@ static int convert(struct args *args, struct mr_tool *tool, struct mr_source *in
 
 int main(int argc, char **argv)
 {
-    struct args args = {
+    static struct args args = {
         .formats.input = {.follow_splits = true, .late_comments = MR_COMMENTS_KEEP}};
     struct mr_tool *tool = mr_tool_start(&command, argc, argv, &args);
     struct mr_error err;
