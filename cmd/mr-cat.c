@@ -5,6 +5,7 @@
 #include "cli/formats.h"
 #include "format/formats.h"
 #include "format/pump.h"
+#include "format/seq_header.h"
 #include "task/sampling.h"
 
 struct args {
@@ -58,6 +59,16 @@ static void describe(const struct mr_shape *shape, uint64_t records, uint64_t ke
            key_bytes, value_bytes);
 }
 
+static int describe_seq(const struct mr_seq_header *header, struct mr_error *err)
+{
+    struct mr_buffer text = {0};
+    int result = mr_seq_header_describe(header, &text, err);
+    if (result == 0)
+        fwrite(text.data, 1, text.size, stdout);
+    mr_buffer_free(&text);
+    return result;
+}
+
 static int inspect(const struct args *args, struct mr_source *input, struct mr_error *err)
 {
     uint64_t records = 0, key_bytes = 0, value_bytes = 0;
@@ -69,9 +80,11 @@ static int inspect(const struct args *args, struct mr_source *input, struct mr_e
             value_bytes += batch.records[i].value.size;
         }
     }
-    if (count == 0 && args->info)
-        describe(mr_input_shape(args->formats.unfiltered), records, key_bytes, value_bytes);
-    return (int)count;
+    if (count < 0 || !args->info)
+        return (int)count;
+    const struct mr_shape *shape = mr_input_shape(args->formats.unfiltered);
+    describe(shape, records, key_bytes, value_bytes);
+    return shape->seq ? describe_seq(shape->seq, err) : 0;
 }
 
 static int convert(struct args *args, struct mr_tool *tool, struct mr_source *input,

@@ -37,6 +37,10 @@ listing() { mr-cat --to hadoop-text --key-class text --value-class text "$@"; }
 	(($(cmp -l ours "$DATA/metadata.seq" 2>&1 | wc -l) == 16))
 }
 
+@test "--info shows the classes and the metadata" {
+	mr-cat --info "$DATA/metadata.seq" | tail -n 6 | cmp - "$DATA/metadata.header"
+}
+
 @test "every codec round-trips by record and by block" {
 	{ pairs 20 && printf 'long\t%0300000d\nempty\n' 0; } >plain
 	for codec in zlib gzip bzip2 snappy lz4 zstd; do
