@@ -50,9 +50,11 @@ static const struct mr_command command = {
 static int check(const struct args *args, struct mr_error *err)
 {
     struct mr_resources resources = mr_resources_resolve(&args->resources, 0);
+    if (args->output && mr_output_check(args->output, args->force, err) < 0)
+        return -1;
     printf("%zu %u %" PRIu64 " %s\n", resources.memory_bytes, resources.threads,
            args->task_memory_bytes, mr_temp_dir(&resources.temp, 0));
-    return args->output ? mr_output_check(args->output, args->force, err) : 0;
+    return 0;
 }
 
 static int act_on_task(const struct mr_job *job, const char *const *words, struct args *args,

@@ -35,6 +35,13 @@ sorts() {
 	sorts 'p\n1,5\n1,25\n' 'p\n1,25\n1,5\n' --csv -k p:n
 }
 
+@test "a point that may separate thousands is refused beside decimal commas" {
+	printf 'n;p\na;3,5\nb;1.200\n' >prices.csv
+	refused "prices.csv:3: *'1.200' is ambiguous" mr-sort --csv -k p:n prices.csv
+	refused "prices.csv:3: *'1.200' is ambiguous" mr-map --csv fields:n:p prices.csv
+	sorts 'n;p\na;3.5\nb;1.200\n' 'n;p\nb;1.200\na;3.5\n' --csv -k p:n
+}
+
 @test "other separators inside a comma file do not mislead" {
 	sorts 'a;x,2\nb;y,1\n' 'b;y,1\na;x,2\n' --csv -k2,2n
 	sorts 'n,t\n2,a;b;c\n1,d;e;f\n' 'n,t\n1,d;e;f\n2,a;b;c\n' --csv -k n

@@ -13,7 +13,8 @@ enum {
     QUOTED = 1,
     DECIMAL_COMMA = 2,
     CRLF = 4,
-    SPACED = 8
+    SPACED = 8,
+    POINT_IN_DOUBT = 16
 };
 
 static int append_escaped(struct mr_buffer *line, struct mr_slice text, struct mr_error *err)
@@ -47,7 +48,8 @@ int mr_descriptor_append(struct mr_buffer *line, const struct mr_descriptor *pie
         return 0;
     const struct mr_dialect *dialect = &piece->dialect;
     int flags = dialect->quoted * QUOTED | dialect->decimal_comma * DECIMAL_COMMA |
-                dialect->crlf * CRLF | dialect->spaced * SPACED;
+                dialect->crlf * CRLF | dialect->spaced * SPACED |
+                dialect->point_in_doubt * POINT_IN_DOUBT;
     if (mr_buffer_printf(line, err, " separator=%d dialect=%d header=", dialect->separator, flags) <
         0)
         return -1;
@@ -91,6 +93,7 @@ static int parse_number(struct mr_descriptor *piece, const char *name, uint64_t 
     } else if (strcmp(name, "dialect") == 0) {
         piece->has_table = true;
         piece->dialect.spaced = number & SPACED;
+        piece->dialect.point_in_doubt = number & POINT_IN_DOUBT;
         piece->dialect.quoted = number & QUOTED;
         piece->dialect.decimal_comma = number & DECIMAL_COMMA;
         piece->dialect.crlf = number & CRLF;

@@ -107,8 +107,11 @@ static struct row_traits study_row(struct mr_sniff *sniff, const struct mr_cells
     for (size_t i = 0; i < cells->count; i++) {
         traits.filled = cells->items[i].size > 0 ? i + 1 : traits.filled;
         traits.has_number |= looks_numeric(cells->items[i]);
-        if (sniff->dialect.separator != ',' && sniff->dialect.quoted)
-            sniff->dialect.decimal_comma |= has_decimal_comma(cells->items[i]);
+        if (sniff->dialect.separator != ',' && sniff->dialect.quoted &&
+            has_decimal_comma(cells->items[i])) {
+            sniff->dialect.decimal_comma = true;
+            sniff->dialect.point_in_doubt = sniff->dialect.separator == ';';
+        }
     }
     for (size_t n = 0; n < config->column_name_count; n++) {
         struct mr_slice name = mr_slice_of_text(config->column_names[n]);

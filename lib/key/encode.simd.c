@@ -167,6 +167,12 @@ static MR_ALWAYS_INLINE int pick_quoted(struct mr_encoder *encoder, struct mr_fi
     return result;
 }
 
+static bool is_number(const struct mr_key *key)
+{
+    return key->kind == MR_KIND_NUMERIC || key->kind == MR_KIND_HUMAN ||
+           key->kind == MR_KIND_GENERAL;
+}
+
 static MR_ALWAYS_INLINE uint8_t *put_record(struct mr_encoder *encoder, uint8_t *to,
                                             struct mr_slice record, struct mr_points points,
                                             bool has_fields, enum mr_splitting splitting,
@@ -189,6 +195,9 @@ static MR_ALWAYS_INLINE uint8_t *put_record(struct mr_encoder *encoder, uint8_t 
         } else if (pick_quoted(encoder, &cursor, key, record, &text, err) < 0) {
             return NULL;
         }
+        if (MR_UNLIKELY(plan->point_in_doubt) && is_number(key) &&
+            mr_field_check_point(text, err) < 0)
+            return NULL;
         to = put_key(encoder, to, key, text, points, table, err);
     }
     return to;

@@ -176,6 +176,7 @@ static void choose_splitting(struct mr_order_plan *plan, const struct mr_keyspec
         const struct mr_dialect *dialect = &shape->table->dialect;
         plan->separator = dialect->separator;
         plan->decimal_comma = dialect->decimal_comma;
+        plan->point_in_doubt = dialect->point_in_doubt;
         if (dialect->separator)
             plan->splitting = dialect->quoted ? MR_SPLIT_QUOTED : MR_SPLIT_SEPARATOR;
     } else if (spec->has_separator || has_values) {

@@ -70,6 +70,7 @@ struct mr_order_plan {
     enum mr_splitting splitting;
     uint8_t separator;
     bool table; /* a final CR is no data, and numbers must be numbers */
+    bool point_in_doubt;
     bool decimal_comma;
     size_t fixed_bytes;
 

@@ -148,3 +148,20 @@ int mr_table_find_column(const struct mr_table *table, struct mr_slice name, siz
                      quoted.text);
     return list_columns(table, err);
 }
+
+int mr_field_check_point(struct mr_slice field, struct mr_error *err)
+{
+    field = mr_field_trim(field);
+    struct mr_slice digits =
+        mr_slice_from(field, field.size > 0 && (*field.data == '-' || *field.data == '+'));
+    if (digits.size < 5 || digits.size > 7 || *digits.data == '0')
+        return 0;
+    for (size_t i = 0; i < digits.size; i++)
+        if (i + 4 == digits.size ? digits.data[i] != '.'
+                                 : digits.data[i] < '0' || digits.data[i] > '9')
+            return 0;
+    return mr_fail(err, MR_ERR_DATA,
+                   "%s is ambiguous in a table with decimal commas; remove the point if it "
+                   "separates thousands, or make it a comma",
+                   mr_quote(field.data, field.size).text);
+}

@@ -6,11 +6,12 @@
 #include "record/record.h"
 
 struct mr_dialect {
-    uint8_t separator;  /* 0 stands for runs of blanks, which are never quoted */
-    bool quoted;        /* a field may be in double quotes, with "" for a quote, as in RFC 4180 */
-    bool decimal_comma; /* numbers may be written 1,5 */
-    bool spaced;        /* a space follows each separator, and is no part of the field */
-    bool crlf;          /* rows end in CRLF, and a last row that has no ending is given one */
+    uint8_t separator;   /* 0 stands for runs of blanks, which are never quoted */
+    bool quoted;         /* a field may be in double quotes, with "" for a quote, as in RFC 4180 */
+    bool decimal_comma;  /* numbers may be written 1,5 */
+    bool point_in_doubt; /* they are, between semicolons, so a point may group thousands */
+    bool spaced;         /* a space follows each separator, and is no part of the field */
+    bool crlf;           /* rows end in CRLF, and a last row that has no ending is given one */
 };
 
 struct mr_table {
@@ -38,6 +39,9 @@ MR_SIMD_DECLARE(void, mr_fields_split_batch,
 
 /* Without the spaces, tabs and no-break spaces at its ends. */
 struct mr_slice mr_field_trim(struct mr_slice field);
+
+/* For a dialect whose point is in doubt: refuses a field such as 1.200. */
+MR_MUST_CHECK int mr_field_check_point(struct mr_slice field, struct mr_error *err);
 
 /* Appends text as one field, in quotes if the dialect has them and the text needs them. */
 MR_MUST_CHECK int mr_field_append(const struct mr_dialect *dialect, struct mr_slice text,

@@ -170,6 +170,9 @@ static uint8_t *join(struct fields *f, const struct selection *selection,
         struct mr_slice field = row[selection->columns[i]];
         if (mr_field_unquote(&f->dialect, &field, &f->scratch, err) < 0)
             return NULL;
+        if (f->dialect.point_in_doubt && selection == &f->value &&
+            mr_field_check_point(field, err) < 0)
+            return NULL;
         if (i > 0)
             *to++ = '\t';
         memcpy(to, field.data, field.size);
@@ -230,8 +233,8 @@ static int fields_map(void *state, const struct mr_batch *batch, struct mr_emitt
                 status = check_short_row(f, batch, first + i, counts[i], err);
             else if (in_place && key.data[0] != '"' && value.data[0] != '"')
                 status = mr_emit(out, key, value, err);
-            else
-                status = emit_joined(f, row, out, err);
+            else if ((status = emit_joined(f, row, out, err)) < 0 && err->kind == MR_ERR_DATA)
+                mr_batch_blame(batch, first + i, err);
             if (status < 0)
                 return -1;
         }
