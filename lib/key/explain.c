@@ -84,6 +84,8 @@ int mr_order_underline(const struct mr_order *order, struct mr_slice line, struc
         struct mr_slice row = plan->table && !key->whole ? mr_row_without_cr(line) : line;
         struct mr_field_cursor cursor = mr_cursor_start(row, plan->separator, plan->splitting);
         struct mr_extent extent = mr_pick_extent(&cursor, key, plan->table, plan->splitting);
+        if (key->first == 0 && key->skip == 0) /* sort(1) shows no blanks skipped past its end */
+            extent.start = mr_min(extent.start, extent.end);
         struct mr_slice text = mr_extent_of(row, extent);
         if (key->modifiers & (MR_KEY_ANY_NUMBER | MR_KEY_MONTH)) {
 
