@@ -27,7 +27,9 @@ example_commands() {
 }
 
 readme_commands() {
-	awk '/^```/ { shell = $0 == "```sh"; next } shell' "$ROOT/README.md"
+	awk '
+		/^```/ { fenced = !fenced; shell = $0 == "```sh"; next }
+		shell || (!fenced && sub(/^    /, ""))' "$ROOT/README.md"
 }
 
 # run_as_shown NAME: runs the script on standard input, in a directory with corpus/ and examples/.
@@ -83,6 +85,6 @@ run_as_shown() (
 	[[ -s commands ]]
 	run_as_shown README <commands
 	make -s -C "$ROOT" help >targets
-	readme_commands | sed -nE 's/ *#.*//; s/^(sudo )?make //p' | xargs -n1 | grep -v -e = -e ^- |
+	readme_commands | sed -nE 's/ *(#|&&).*//; s/^(sudo )?make //p' | xargs -n1 | grep -v -e = -e ^- |
 		while read -r target; do grep "^$target " targets || exit; done
 }
