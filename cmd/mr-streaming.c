@@ -13,10 +13,7 @@
 #include "streaming/paths.h"
 #include "streaming/streaming.h"
 
-enum {
-    EXIT_FAILED = 1,
-    EXIT_NOT_LAUNCHED = 5
-};
+enum { EXIT_FAILED = 1, EXIT_NOT_LAUNCHED = 5 };
 
 struct args {
     struct mr_streaming_job job;

@@ -34,6 +34,9 @@ records() { printf '%b' "$1" | mr-cat --from kv --escape --to rec "${@:2}"; }
 	refused 'cut short' bash -c 'mr-cat --to rec missing 2>/dev/null | mr-cat'
 	refused 'cut short' bash -c 'mr-map words missing 2>/dev/null | mr-sort 2>/dev/null | mr-cat'
 	refused 'cut short' bash -c 'mr-map --frob 2>/dev/null | mr-cat'
+	refused 'cut short' bash -c 'mr-cat --frob --to rec 2>/dev/null | mr-cat'
+	records 'a\n' >a.rec
+	refused 'cut short' bash -c 'mr-merge missing a.rec 2>/dev/null | mr-cat'
 }
 
 @test "a missing input beside a record file makes the next tool fail too" {
@@ -106,6 +109,7 @@ records() { printf '%b' "$1" | mr-cat --from kv --escape --to rec "${@:2}"; }
 @test "tables convert, with their header" {
 	printf 'name;note\r\n"a;b";"say ""hi"""\r\n' >table.csv
 	[[ $(mr-cat --csv --header --to tsv table.csv) == $'name\tnote\na;b\t"say ""hi"""' ]]
+	[[ $(printf 'a,b\nkg,m\n1,2\n' | mr-cat --csv --header=2 --to tsv) == $'a\tb\nkg\tm\n1\t2' ]]
 	[[ $(records 'a,b\t1\t2\n' | mr-cat --to csv) == '"a,b",1,2' ]]
 }
 
@@ -128,6 +132,9 @@ records() { printf '%b' "$1" | mr-cat --from kv --escape --to rec "${@:2}"; }
 		gzip -dc out.gz | cmp - "$input"
 		mr-cat -o out.zst "$input"
 		zstd -qdc out.zst | cmp - "$input"
+		mr-cat --to rec -o out.rec.gz "$input"
+		gzip -dc out.rec.gz | cmp - <(mr-cat --to rec "$input")
+		mr-cat out.rec.gz | cmp - "$input"
 	done
 }
 

@@ -7,9 +7,7 @@
 
 /* A large block from malloc starts 16 bytes into a page. AMD's string copy, which the kernel reads
  * files with, is five times slower into such an address, so the data starts two cache lines in. */
-enum {
-    LEAD_BYTES = 128 - 16
-};
+enum { LEAD_BYTES = 128 - 16 };
 
 static uint8_t *block_of(const struct mr_buffer *buffer)
 {

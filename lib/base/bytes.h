@@ -28,9 +28,7 @@ MR_DEFINE_ACCESSORS(be, 64)
 #undef MR_DEFINE_ACCESSORS
 
 /* A varint holds seven bits a byte, lowest first; a set top bit says that more follow. */
-enum {
-    MR_VARINT_MAX_BYTES = 10
-};
+enum { MR_VARINT_MAX_BYTES = 10 };
 
 static inline uint8_t *mr_varint_put(uint8_t *to, uint64_t value)
 {

@@ -9,10 +9,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 
-enum {
-    MAX_TOOL_COUNTERS = 64,
-    USER_CHAINS = 256
-};
+enum { MAX_TOOL_COUNTERS = 64, USER_CHAINS = 256 };
 
 struct user_counter {
     struct user_counter *next_in_chain, *next_in_order;
@@ -21,11 +18,7 @@ struct user_counter {
     char group[];
 };
 
-enum screen {
-    SCREEN_FREE,
-    SCREEN_BAR,
-    SCREEN_OUTPUT
-};
+enum screen { SCREEN_FREE, SCREEN_BAR, SCREEN_OUTPUT };
 
 struct mr_meter {
     atomic_int screen;

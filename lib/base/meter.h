@@ -30,9 +30,7 @@ bool mr_meter_screen_for_output(struct mr_meter *meter);
 /* Adds to one of the tools' own counters, of which there is a small fixed number. */
 void mr_meter_count(struct mr_meter *meter, const char *name, uint64_t amount);
 /* Adds to a user's counter. Fails past MR_MAX_USER_COUNTERS different ones. */
-enum {
-    MR_MAX_USER_COUNTERS = 10000
-};
+enum { MR_MAX_USER_COUNTERS = 10000 };
 MR_MUST_CHECK int mr_meter_count_user(struct mr_meter *meter, const char *group, const char *name,
                                       int64_t amount, struct mr_error *err);
 

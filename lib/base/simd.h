@@ -11,23 +11,15 @@
 
 #if defined(__AVX2__) && !defined(MR_NO_VECTORS)
 #include <immintrin.h>
-enum {
-    MR_VECTOR_BYTES = 32
-};
+enum { MR_VECTOR_BYTES = 32 };
 #elif defined(__SSE2__) && !defined(MR_NO_VECTORS)
 #include <emmintrin.h>
-enum {
-    MR_VECTOR_BYTES = 16
-};
+enum { MR_VECTOR_BYTES = 16 };
 #elif defined(__aarch64__) && !defined(MR_NO_VECTORS)
 #include <arm_neon.h>
-enum {
-    MR_VECTOR_BYTES = 16
-};
+enum { MR_VECTOR_BYTES = 16 };
 #else
-enum {
-    MR_VECTOR_BYTES = 8
-};
+enum { MR_VECTOR_BYTES = 8 };
 #endif
 
 /* C's operators work on these lane by lane. A comparison gives 0xff where it holds. */
@@ -150,9 +142,7 @@ static MR_ALWAYS_INLINE uint8_t *mr_copy_short(uint8_t *to, const uint8_t *from,
 }
 
 /* Records that average no more than this are copied as short. Choose once a batch. */
-enum {
-    MR_SHORT_BYTES = 24
-};
+enum { MR_SHORT_BYTES = 24 };
 
 static MR_ALWAYS_INLINE uint8_t *mr_copy_as(bool is_short, uint8_t *to, struct mr_slice from)
 {
@@ -164,10 +154,7 @@ static MR_ALWAYS_INLINE uint8_t *mr_copy_as(bool is_short, uint8_t *to, struct m
 static MR_ALWAYS_INLINE uint8_t *mr_copy_parts(uint8_t *to, const struct mr_slice *parts,
                                                size_t count)
 {
-    enum {
-        PARTS_AHEAD = 3,
-        BYTES_AHEAD = 1024
-    };
+    enum { PARTS_AHEAD = 3, BYTES_AHEAD = 1024 };
     for (size_t i = 0; i < count; i++) {
         struct mr_slice ahead = i + PARTS_AHEAD < count ? parts[i + PARTS_AHEAD] : MR_EMPTY_SLICE;
         for (size_t at = 0; at < mr_min(ahead.size, BYTES_AHEAD); at += 64)

@@ -7,9 +7,7 @@
 
 /* Buffers, and so the records in them, are followed by this many addressable bytes, so that hot
  * loops can load and store whole vectors without testing for the end. */
-enum {
-    MR_SLACK = 64
-};
+enum { MR_SLACK = 64 };
 
 struct mr_slice {
     const uint8_t *data; /* never NULL in a record */

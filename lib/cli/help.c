@@ -3,10 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum {
-    HELP_COLUMN = 30,
-    LINE_WIDTH = 80
-};
+enum { HELP_COLUMN = 30, LINE_WIDTH = 80 };
 
 static void print_wrapped(const char *text, int column)
 {

@@ -48,8 +48,12 @@ static int survey(struct job *job, struct mr_error *err)
             return mr_fail(err, MR_ERR_USAGE, "standard input can be merged only once");
         has_stdin |= is_stdin;
         struct stat status;
-        if ((is_stdin ? fstat(STDIN_FILENO, &status) : stat(path, &status)) < 0)
-            return mr_fail_errno(err, "%s", path);
+        if ((is_stdin ? fstat(STDIN_FILENO, &status) : stat(path, &status)) < 0) {
+            mr_error_set_errno(err, "%s", path);
+            /* This fails too, but first finds the format in which the failure must be passed on. */
+            mr_source_close(mr_input_open(paths->items, paths->count, &job->input, err));
+            return -1;
+        }
         all_regular &= S_ISREG(status.st_mode);
         job->total_bytes += (uint64_t)status.st_size;
         job->inputs.overhead_bytes =

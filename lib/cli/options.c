@@ -7,9 +7,7 @@
 #include "base/memory.h"
 #include "base/units.h"
 
-enum {
-    MAX_OPTIONS = 160
-};
+enum { MAX_OPTIONS = 160 };
 
 struct bound_option {
     const struct mr_option *option;
@@ -19,6 +17,7 @@ struct bound_option {
 struct parser {
     struct bound_option options[MAX_OPTIONS];
     size_t count;
+    bool literal;       /* after -- */
     char *const *words; /* those not yet used */
 };
 
@@ -177,6 +176,23 @@ static int parse_letters(struct parser *parser, const char *letters, struct mr_e
     return 0;
 }
 
+static int parse_word(struct parser *parser, const struct mr_command *command, void *args,
+                      struct mr_texts *operands, struct mr_error *err)
+{
+    const char *word = *parser->words++;
+    if (!parser->literal && strcmp(word, "--") == 0) {
+        parser->literal = true;
+        return 0;
+    }
+    if (!parser->literal && word[0] == '-' && word[1] != '\0')
+        return word[1] == '-' ? parse_long(parser, word + 2, err)
+                              : parse_letters(parser, word + 1, err);
+    int taken =
+        command->intercept ? command->intercept(args, parser->words - 1, parser->literal, err) : 0;
+    parser->words += taken > 0 ? taken - 1 : 0;
+    return taken == 0 ? mr_texts_add(operands, word, err) : taken;
+}
+
 int mr_options_parse(const struct mr_command *command, char *const *argv, void *args,
                      struct mr_option_set common, struct mr_texts *operands, struct mr_error *err)
 {
@@ -184,20 +200,11 @@ int mr_options_parse(const struct mr_command *command, char *const *argv, void *
     bind(&parser, command->options, args);
     bind(&parser, common.options, common.args);
 
-    for (bool literal = false; *parser.words;) {
-        const char *word = *parser.words++;
-        if (literal || word[0] != '-' || word[1] == '\0') {
-            int taken =
-                command->intercept ? command->intercept(args, parser.words - 1, literal, err) : 0;
-            if (taken < 0 || (taken == 0 && mr_texts_add(operands, word, err) < 0))
-                return -1;
-            parser.words += taken > 0 ? taken - 1 : 0;
-        } else if (strcmp(word, "--") == 0) {
-            literal = true;
-        } else if ((word[1] == '-' ? parse_long(&parser, word + 2, err)
-                                   : parse_letters(&parser, word + 1, err)) < 0) {
-            return -1;
-        }
-    }
-    return 0;
+    /* The words after a wrong one still say what the tool would have written. */
+    struct mr_error later;
+    int result = 0;
+    while (*parser.words)
+        if (parse_word(&parser, command, args, operands, result == 0 ? err : &later) < 0)
+            result = -1;
+    return result;
 }

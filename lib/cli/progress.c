@@ -12,11 +12,7 @@
 #include "os/io.h"
 #include "os/threads.h"
 
-enum {
-    TICKS_A_SECOND = 4,
-    TICKS_A_REPORT = 2,
-    BAR_CELLS = 20
-};
+enum { TICKS_A_SECOND = 4, TICKS_A_REPORT = 2, BAR_CELLS = 20 };
 
 struct mr_monitor {
     const char *tool;

@@ -5,9 +5,7 @@
 #include "partition/points.h"
 #include "spill/spill.h"
 
-enum {
-    MR_MAX_PARTS = 100000
-};
+enum { MR_MAX_PARTS = 100000 };
 
 struct mr_ranges { /* the caller sets the first two and zeroes the rest */
     const struct mr_order *order;

@@ -112,7 +112,7 @@ struct mr_tool *mr_tool_start(const struct mr_command *command, int argc, char *
         mr_die(tool, &err);
     struct mr_option_set common = {common_options, &process.common};
     int parsed = mr_options_parse(command, argv, args, common, &tool->operands, &err);
-    if (answer_question(&process))
+    if (parsed == 0 && answer_question(&process))
         exit(mr_tool_finish(tool));
     if (parsed < 0) {
         mr_error_append(&err, "\nTry '%s --help'.", tool->name);

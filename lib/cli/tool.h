@@ -18,10 +18,7 @@
 #include "base/meter.h"
 #include "cli/options.h"
 
-enum {
-    MR_EXIT_DISORDER = 1,
-    MR_EXIT_TROUBLE = 2
-};
+enum { MR_EXIT_DISORDER = 1, MR_EXIT_TROUBLE = 2 };
 
 struct mr_tool {
     const char *name;

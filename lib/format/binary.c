@@ -5,9 +5,7 @@
 #include "base/memory.h"
 #include "base/simd.h"
 
-enum {
-    LENGTH_BYTES = 4
-};
+enum { LENGTH_BYTES = 4 };
 
 /* Where a scan stands inside a record. */
 struct progress {

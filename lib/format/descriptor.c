@@ -9,13 +9,7 @@
 #include "format/formats.h"
 #include "stream/stream.h"
 
-enum {
-    QUOTED = 1,
-    DECIMAL_COMMA = 2,
-    CRLF = 4,
-    SPACED = 8,
-    POINT_IN_DOUBT = 16
-};
+enum { QUOTED = 1, DECIMAL_COMMA = 2, CRLF = 4, SPACED = 8, POINT_IN_DOUBT = 16 };
 
 static int append_escaped(struct mr_buffer *line, struct mr_slice text, struct mr_error *err)
 {

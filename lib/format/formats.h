@@ -11,9 +11,7 @@ struct mr_format_row {
     bool binary; /* it compresses its own blocks, and is not for a terminal */
 };
 
-enum {
-    MR_FORMAT_COUNT = MR_FORMAT_HADOOP_TEXT + 1
-};
+enum { MR_FORMAT_COUNT = MR_FORMAT_HADOOP_TEXT + 1 };
 extern const struct mr_format_row mr_formats[MR_FORMAT_COUNT];
 
 static inline const char *mr_format_name(enum mr_format format)

@@ -15,11 +15,7 @@
 
 #define DEFAULT_TURN_BYTES MR_MIB
 #define SHORT_PIPE_BYTES (32 * MR_KIB)
-enum {
-    PROBE_BYTES = 1024,
-    MAX_PROBE_BYTES = 16 * 1024,
-    TYPICAL_COMPRESSION = 4
-};
+enum { PROBE_BYTES = 1024, MAX_PROBE_BYTES = 16 * 1024, TYPICAL_COMPRESSION = 4 };
 
 struct shared {
     const struct mr_input_config *config;

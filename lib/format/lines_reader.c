@@ -6,9 +6,7 @@
 #define LOAD_BYTES (256 * MR_KIB)
 /* The sizes of small files in /proc and /sys are not to be trusted. */
 #define RANGED_FROM_BYTES (64 * MR_KIB)
-enum {
-    OVERHANG_BYTES = 512
-};
+enum { OVERHANG_BYTES = 512 };
 
 static uint64_t file_end(const struct mr_file *file)
 {

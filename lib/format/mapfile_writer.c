@@ -9,9 +9,7 @@
 #include "format/seq_header.h"
 #include "os/cleanup.h"
 
-enum {
-    INDEX_INTERVAL = 128
-};
+enum { INDEX_INTERVAL = 128 };
 
 struct mapfile {
     struct mr_writer data;

@@ -15,9 +15,7 @@
 #define DEFAULT_MEMORY_BYTES (8 * MR_MIB)
 #define MIN_CHUNK_BYTES (32 * MR_KIB)
 #define MAX_CHUNK_BYTES MR_MIB
-enum {
-    RECORD_OVERHEAD_BYTES = 16
-}; /* enough for most formats; the rest grow the chunk */
+enum { RECORD_OVERHEAD_BYTES = 16 }; /* enough for most formats; the rest grow the chunk */
 
 struct chunk {
     struct chunk *next;
@@ -323,15 +321,20 @@ static int start(struct shared *shared, struct mr_error *err)
         config->codec = MR_CODEC_NONE;
     }
     const struct mr_format_row *format = &mr_formats[config->shape.format];
-    if (config->codec == MR_CODEC_NONE && config->path && !config->no_detect)
-        config->codec = mr_codec_of_path(config->path);
+    enum mr_codec named =
+        config->path && !config->no_detect ? mr_codec_of_path(config->path) : MR_CODEC_NONE;
+    /* The name promises a file that gzip or zstd can read, so their members hold the blocks. */
+    bool wrapped = named != MR_CODEC_NONE && config->shape.format == MR_FORMAT_REC;
+    if (config->codec == MR_CODEC_NONE || wrapped)
+        config->codec = named;
     /* A bare LZ4 block is no file, and a block of ours needs no gzip wrapper. */
-    if (config->codec == (format->binary ? MR_CODEC_LZ4_FRAME : MR_CODEC_LZ4))
-        config->codec = format->binary ? MR_CODEC_LZ4 : MR_CODEC_LZ4_FRAME;
-    if (config->codec == MR_CODEC_GZIP && config->shape.format == MR_FORMAT_REC)
+    bool by_block = format->binary && !wrapped;
+    if (config->codec == (by_block ? MR_CODEC_LZ4_FRAME : MR_CODEC_LZ4))
+        config->codec = by_block ? MR_CODEC_LZ4 : MR_CODEC_LZ4_FRAME;
+    if (by_block && config->codec == MR_CODEC_GZIP && config->shape.format == MR_FORMAT_REC)
         config->codec = MR_CODEC_ZLIB;
     shared->writer.ops = format->writer;
-    shared->writer.codec = format->binary ? config->codec : MR_CODEC_NONE;
+    shared->writer.codec = by_block ? config->codec : MR_CODEC_NONE;
 
     size_t memory = config->memory_bytes ? config->memory_bytes : DEFAULT_MEMORY_BYTES;
     size_t for_packer = config->codec == MR_CODEC_NONE ? 0 : memory - memory / 4;
@@ -342,9 +345,9 @@ static int start(struct shared *shared, struct mr_error *err)
 
     struct mr_buffer head = {0};
     int result = format->writer->open ? format->writer->open(&shared->writer, &head, err) : 0;
-    if (result == 0 && !(shared->packer = mr_packer_new(
-                             &shared->writer, format->binary ? MR_CODEC_NONE : config->codec,
-                             shared->file, for_packer, err)))
+    if (result == 0 &&
+        !(shared->packer = mr_packer_new(&shared->writer, by_block ? MR_CODEC_NONE : config->codec,
+                                         shared->file, for_packer, err)))
         result = -1;
     if (result == 0)
         result = mr_packer_put_frame(shared->packer, mr_buffer_slice(&head), err);

@@ -10,17 +10,11 @@
 #define WRITE_BYTES (256 * MR_KIB)
 #define MEMBER_BYTES (512 * MR_KIB) /* of compressed text */
 
-enum job_state {
-    JOB_FREE,
-    JOB_WAITING,
-    JOB_RUNNING,
-    JOB_DONE,
-    JOB_FAILED
-};
+enum job_state { JOB_FREE, JOB_WAITING, JOB_RUNNING, JOB_DONE, JOB_FAILED };
 
 struct job {
     enum job_state state;
-    struct mr_buffer plain, stored;
+    struct mr_buffer plain, stored, wrapped;
     struct mr_block block;
 };
 
@@ -29,10 +23,12 @@ struct mr_packer {
     struct mr_outfile *file;
     enum mr_codec codec;
     size_t block_bytes; /* 0 if there are no blocks */
+    bool wraps; /* each block, and what stands around them, is a member of a compressed file */
     bool to_screen;
     struct mr_totals totals;
+    uint64_t file_bytes; /* totals.bytes counts a format's blocks before any wrapping */
     uint32_t part;
-    struct mr_buffer unwritten; /* the end of what totals.bytes counts */
+    struct mr_buffer unwritten; /* the end of what file_bytes counts */
     struct mr_coder *coder;     /* for sealing without threads */
 
     struct job *jobs; /* a ring; the one for totals.blocks is being filled */
@@ -64,8 +60,8 @@ static int write_unwritten(struct mr_packer *packer, struct mr_slice more, struc
 
 static int write_bytes(struct mr_packer *packer, struct mr_slice bytes, struct mr_error *err)
 {
-    packer->totals.bytes += bytes.size;
-    size_t kept = packer->totals.bytes % WRITE_BYTES;
+    packer->file_bytes += bytes.size;
+    size_t kept = packer->file_bytes % WRITE_BYTES;
     if (kept < bytes.size) {
         if (write_unwritten(packer, (struct mr_slice){bytes.data, bytes.size - kept}, err) < 0)
             return -1;
@@ -74,17 +70,45 @@ static int write_bytes(struct mr_packer *packer, struct mr_slice bytes, struct m
     return mr_buffer_append(&packer->unwritten, bytes.data, bytes.size, err);
 }
 
+static int need_coder(const struct mr_packer *packer, struct mr_coder **coder, struct mr_error *err)
+{
+    if (packer->codec == MR_CODEC_NONE || *coder)
+        return 0;
+    *coder = mr_coder_new(packer->codec, MR_LEVEL_DEFAULT, err);
+    return *coder ? 0 : -1;
+}
+
 static int seal(const struct mr_packer *packer, struct job *job, struct mr_coder **coder,
                 struct mr_error *err)
 {
     const struct mr_writer *writer = packer->writer;
-    if (packer->codec != MR_CODEC_NONE && !*coder &&
-        !(*coder = mr_coder_new(packer->codec, MR_LEVEL_DEFAULT, err)))
+    job->stored.size = job->wrapped.size = 0;
+    if (need_coder(packer, coder, err) < 0)
         return -1;
-    job->stored.size = 0;
-    if (writer->block_bytes > 0)
-        return writer->ops->seal(writer, &job->block, *coder, &job->stored, err);
-    return mr_coder_compress(*coder, job->block.bytes, &job->stored, err);
+    if (writer->block_bytes == 0)
+        return mr_coder_compress(*coder, job->block.bytes, &job->stored, err);
+    if (writer->ops->seal(writer, &job->block, packer->wraps ? NULL : *coder, &job->stored, err) <
+        0)
+        return -1;
+    return packer->wraps
+               ? mr_coder_compress(*coder, mr_buffer_slice(&job->stored), &job->wrapped, err)
+               : 0;
+}
+
+/* For what stands before or after the blocks. */
+static int write_frame(struct mr_packer *packer, struct mr_slice bytes, struct mr_error *err)
+{
+    struct mr_buffer member = {0};
+    packer->totals.bytes += bytes.size;
+    int result = 0;
+    if (packer->wraps && (result = need_coder(packer, &packer->coder, err)) == 0) {
+        result = mr_coder_compress(packer->coder, bytes, &member, err);
+        bytes = mr_buffer_slice(&member);
+    }
+    if (result == 0 && (result = write_bytes(packer, bytes, err)) == 0)
+        result = write_unwritten(packer, MR_EMPTY_SLICE, err);
+    mr_buffer_free(&member);
+    return result;
 }
 
 static void *seal_jobs(void *context)
@@ -129,12 +153,14 @@ static int write_oldest_job(struct mr_packer *packer, struct mr_error *err)
     if (failed ||
         (writer->ops->place && writer->ops->place(writer, &job->block, job->stored.data,
                                                   packer->totals.bytes, err) < 0) ||
-        write_bytes(packer, mr_buffer_slice(&job->stored), err) < 0)
+        write_bytes(packer, mr_buffer_slice(packer->wraps ? &job->wrapped : &job->stored), err) < 0)
         return -1;
+    packer->totals.bytes += job->stored.size;
     job->plain.size = job->block.records = 0;
     if (job->plain.capacity > 4 * packer->block_bytes) { /* a long record grew them */
         mr_buffer_free(&job->plain);
         mr_buffer_free(&job->stored);
+        mr_buffer_free(&job->wrapped);
     }
     return 0;
 }
@@ -216,8 +242,7 @@ int mr_packer_put(struct mr_packer *packer, const struct mr_chunk_of_output *chu
 int mr_packer_put_frame(struct mr_packer *packer, struct mr_slice bytes, struct mr_error *err)
 {
     if (packer->writer->block_bytes > 0)
-        return write_bytes(packer, bytes, err) < 0 ? -1
-                                                   : write_unwritten(packer, MR_EMPTY_SLICE, err);
+        return write_frame(packer, bytes, err);
     struct mr_chunk_of_output chunk = {.bytes = {mr_iovec(bytes.data, 0).iov_base, bytes.size, 0}};
     return mr_packer_put(packer, &chunk, err);
 }
@@ -242,14 +267,14 @@ int mr_packer_finish(struct mr_packer *packer, struct mr_error *err)
     struct mr_writer *writer = packer->writer;
     if (mr_packer_end_part(packer, err) < 0)
         return -1;
-    size_t before = packer->unwritten.size;
-    if (writer->ops->finish &&
-        writer->ops->finish(writer, packer->totals, &packer->unwritten, err) < 0)
-        return -1;
+    struct mr_buffer tail = {0};
+    int result = writer->ops->finish ? writer->ops->finish(writer, packer->totals, &tail, err) : 0;
+    if (result == 0)
+        result = write_frame(packer, mr_buffer_slice(&tail), err);
+    mr_buffer_free(&tail);
     mr_meter_count(writer->config->meter, "output_records", packer->totals.records);
-    mr_meter_count(writer->config->meter, "output_bytes",
-                   packer->totals.bytes + packer->unwritten.size - before);
-    return write_unwritten(packer, MR_EMPTY_SLICE, err);
+    mr_meter_count(writer->config->meter, "output_bytes", packer->file_bytes);
+    return result;
 }
 
 struct mr_packer *mr_packer_new(struct mr_writer *writer, enum mr_codec whole_codec,
@@ -267,7 +292,8 @@ struct mr_packer *mr_packer_new(struct mr_writer *writer, enum mr_codec whole_co
                                  .changed = PTHREAD_COND_INITIALIZER};
     if (whole_codec != MR_CODEC_NONE) {
         packer->codec = whole_codec;
-        packer->block_bytes = MEMBER_BYTES;
+        packer->wraps = writer->block_bytes > 0;
+        packer->block_bytes = packer->wraps ? writer->block_bytes : MEMBER_BYTES;
     }
     if (packer->codec != MR_CODEC_NONE) {
         size_t a_thread =
@@ -298,6 +324,7 @@ void mr_packer_free(struct mr_packer *packer)
     for (size_t i = 0; packer->jobs && i < packer->job_count; i++) {
         mr_buffer_free(&packer->jobs[i].plain);
         mr_buffer_free(&packer->jobs[i].stored);
+        mr_buffer_free(&packer->jobs[i].wrapped);
     }
     mr_coder_free(packer->coder);
     mr_buffer_free(&packer->unwritten);

@@ -13,9 +13,7 @@ struct mr_mark {
     uint32_t offset, records;
 };
 
-enum {
-    MR_CHUNK_MARKS = 256
-};
+enum { MR_CHUNK_MARKS = 256 };
 
 struct mr_chunk_of_output {
     struct mr_buffer bytes; /* whole encoded records */
@@ -26,7 +24,7 @@ struct mr_chunk_of_output {
 
 struct mr_packer;
 
-/* `whole_codec` compresses all of a format that has no blocks. The writer and file are borrowed. */
+/* `whole_codec` makes it a compressed file. The writer and file are borrowed. */
 struct mr_packer *mr_packer_new(struct mr_writer *writer, enum mr_codec whole_codec,
                                 struct mr_outfile *file, size_t memory_bytes, struct mr_error *err);
 void mr_packer_free(struct mr_packer *packer); /* accepts NULL */

@@ -12,10 +12,7 @@
 #include "record/encoding.h"
 #include "spill/spill.h"
 
-enum {
-    MIN_PAGE_BYTES = 256,
-    MAX_PAGE_BYTES = 64 * 1024
-};
+enum { MIN_PAGE_BYTES = 256, MAX_PAGE_BYTES = 64 * 1024 };
 
 struct page {
     struct page *next;

@@ -80,9 +80,7 @@ struct mr_reader_ops {
     void (*close)(struct mr_file *file); /* if NULL, `state` is freed */
 };
 
-enum {
-    MR_DETECT_BYTES = 512
-};
+enum { MR_DETECT_BYTES = 512 };
 
 /* Opens the stream, finds the format and reads what stands before the records. */
 struct mr_file *mr_file_open(const struct mr_descriptor *piece,

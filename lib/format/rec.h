@@ -27,11 +27,7 @@ enum mr_frame_type {
     MR_FRAME_END = 'E'
 };
 /* A reader passes over a tag that it does not know only if that is even. */
-enum mr_rec_tag {
-    MR_TAG_PARTIAL = 1,
-    MR_TAG_ORDER = 2,
-    MR_TAG_PARTS = 3
-};
+enum mr_rec_tag { MR_TAG_PARTIAL = 1, MR_TAG_ORDER = 2, MR_TAG_PARTS = 3 };
 
 struct mr_frame {
     uint8_t type, codec;

@@ -1,9 +1,7 @@
 #include "base/hash.h"
 #include "format/rec.h"
 
-enum {
-    FIELDS_BYTES = 24
-};
+enum { FIELDS_BYTES = 24 };
 
 /* Of the head's fields, with its own check as zero. */
 static uint64_t head_hash(const uint8_t *head)

@@ -8,9 +8,7 @@
 #include "format/reader.h"
 
 /* A compressed file is much more work than its size says, and one thread does most of it. */
-enum {
-    COMPRESSED_WEIGHT = 16
-};
+enum { COMPRESSED_WEIGHT = 16 };
 
 struct splitter {
     struct mr_split_config config;

@@ -3,9 +3,7 @@
 
 #include "format/input.h"
 
-enum {
-    MR_SNIFF_ROWS = 200
-};
+enum { MR_SNIFF_ROWS = 200 };
 
 /* The first rows under one dialect, without comments and empty rows. */
 struct mr_sniff {

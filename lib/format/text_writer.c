@@ -2,6 +2,7 @@
  * are checked, escaped or quoted. */
 #include "base/memory.h"
 #include "format/formats.h"
+#include "format/table_rows.h"
 #include "format/text.h"
 
 static uint8_t terminator_of(const struct mr_writer *writer)
@@ -147,18 +148,23 @@ static int text_open(struct mr_writer *writer, struct mr_buffer *to, struct mr_e
     return preamble.size > 0 ? mr_buffer_append(to, preamble.data, preamble.size, err) : 0;
 }
 
+/* What stands above the data is converted like it, but for a byte order mark and a sep= line. */
 static int rows_open(struct mr_writer *writer, struct mr_buffer *to, struct mr_error *err)
 {
-    const struct mr_table *table = writer->config->shape.table;
-    if (is_verbatim(writer) || !table)
+    const struct mr_shape *shape = &writer->config->shape;
+    if (is_verbatim(writer) || !shape->table || shape->preamble.size == 0)
         return text_open(writer, to, err);
-    struct mr_dialect into = {writer->config->shape.format == MR_FORMAT_CSV ? ',' : '\t',
-                              .quoted = true};
-    for (size_t i = 0; i < table->name_count; i++)
-        if (mr_field_append(&into, table->names[i], to, err) < 0 ||
-            mr_buffer_printf(to, err, "%c", i + 1 < table->name_count ? into.separator : '\n') < 0)
-            return -1;
-    return 0;
+    struct mr_buffer copy = {0}; /* for its slack */
+    int result = mr_buffer_assign(&copy, shape->preamble, err);
+    struct mr_slice rest = mr_buffer_slice(&copy);
+    if (rest.size >= 3 && memcmp(rest.data, "\xef\xbb\xbf", 3) == 0)
+        rest = mr_slice_from(rest, 3);
+    struct mr_record row;
+    while (result == 0 && MR_SIMD_CALL(mr_rows_cut)(&shape->table->dialect, &rest, &row, 1) > 0)
+        if (row.key.size < 4 || memcmp(row.key.data, "sep=", 4) != 0)
+            result = convert_rows(writer, &(struct mr_batch){&row, 1, NULL}, to, err);
+    mr_buffer_free(&copy);
+    return result;
 }
 
 const struct mr_writer_ops mr_lines_writer = {lines_encode, .open = text_open};

@@ -56,9 +56,7 @@ bool mr_java_parse_double(struct mr_slice text, double *value);
 uint8_t *mr_java_put_hex(uint8_t *to, struct mr_slice bytes);
 
 /* Hadoop's vint: a value from -112 to 127, or a byte that gives the sign and how many follow. */
-enum {
-    MR_VINT_MAX_BYTES = 9
-};
+enum { MR_VINT_MAX_BYTES = 9 };
 
 static inline uint8_t *mr_vint_put(uint8_t *to, int64_t value)
 {

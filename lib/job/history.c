@@ -7,9 +7,7 @@
 
 #include "base/memory.h"
 
-enum {
-    FIELDS = 8
-};
+enum { FIELDS = 8 };
 
 const char *const mr_state_names[MR_STATE_COUNT] = {
     "waiting", "running", "succeeded", "failed", "tolerated", "killed", "interrupted",

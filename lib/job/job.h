@@ -17,9 +17,7 @@ enum mr_stage {
 };
 extern const char *const mr_stage_names[MR_STAGE_COUNT];
 
-enum {
-    MR_MAX_STAGE_TASKS = 1000000
-};
+enum { MR_MAX_STAGE_TASKS = 1000000 };
 
 struct mr_task_id {
     enum mr_stage stage;

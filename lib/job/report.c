@@ -5,9 +5,7 @@
 #include "base/memory.h"
 #include "base/meter.h"
 
-enum {
-    FIELDS = 5
-};
+enum { FIELDS = 5 };
 
 int mr_counters_add(struct mr_counters *counters, struct mr_counter counter, struct mr_error *err)
 {

@@ -9,9 +9,7 @@
 #include "job/skip.h"
 #include "job/watch.h"
 
-enum {
-    FAILURES_BEFORE_SKIPPING = 2
-};
+enum { FAILURES_BEFORE_SKIPPING = 2 };
 
 struct runner {
     struct mr_launch launch;

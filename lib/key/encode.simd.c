@@ -12,9 +12,7 @@
 #define MAX_CODE_BYTES (2 * MR_GIB)
 
 /* No code is longer than twice its text plus this, which allows for an exponent written out. */
-enum {
-    CODE_MARGIN = 256
-};
+enum { CODE_MARGIN = 256 };
 
 static MR_ALWAYS_INLINE struct mr_points points_of(const struct mr_order_plan *plan)
 {

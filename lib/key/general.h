@@ -11,13 +11,13 @@
 #include "key/number.h"
 
 enum { /* first bytes, after MR_NO_NUMBER and those of negative numbers */
-    MR_GENERAL_NEGATIVE_NAN = 0x01,
-    MR_GENERAL_NAN = 0x02,
-    MR_GENERAL_ZERO = 0x80,
-    MR_GENERAL_TINY = 0x81, /* then the exponent, in two bytes */
-    MR_GENERAL_ONE = 0xbe,  /* plus the exponent */
-    MR_GENERAL_HUGE = 0xfb, /* like tiny */
-    MR_GENERAL_INFINITY = 0xfc,
+       MR_GENERAL_NEGATIVE_NAN = 0x01,
+       MR_GENERAL_NAN = 0x02,
+       MR_GENERAL_ZERO = 0x80,
+       MR_GENERAL_TINY = 0x81, /* then the exponent, in two bytes */
+       MR_GENERAL_ONE = 0xbe,  /* plus the exponent */
+       MR_GENERAL_HUGE = 0xfb, /* like tiny */
+       MR_GENERAL_INFINITY = 0xfc,
 };
 
 enum {

@@ -111,9 +111,7 @@ void mr_rules_free(struct mr_rules *rules)
 int mr_rules_collate(const struct mr_rules *rules, struct mr_buffer *text,
                      struct mr_buffer *weights, struct mr_error *err)
 {
-    enum {
-        USUAL_GROWTH = 8
-    };
+    enum { USUAL_GROWTH = 8 };
     text->data[text->size] = '\0';
     for (size_t at = 0; at <= text->size;) {
         const char *piece = (const char *)text->data + at;

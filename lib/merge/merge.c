@@ -18,9 +18,7 @@
 /* For an input's reader, batch and encoder. */
 #define INPUT_STATE_BYTES (24 * MR_KIB)
 
-enum {
-    MAX_SPILL_FILES = 4
-};
+enum { MAX_SPILL_FILES = 4 };
 
 struct strand { /* a run, or else an input */
     struct mr_merged_run run;

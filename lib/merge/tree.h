@@ -6,9 +6,7 @@
 #include "merge/chunk.h"
 #include "record/repeats.h"
 
-enum {
-    MR_COUNT_DIGITS = 20
-};
+enum { MR_COUNT_DIGITS = 20 };
 
 struct mr_span { /* entries lie in memory last to first */
     const struct mr_ranked *next, *stop;

@@ -5,10 +5,7 @@
 #include "base/buffer.h"
 #include "base/memory.h"
 
-enum {
-    INVALID = -1,
-    REPLACEMENT = 0xfffd
-};
+enum { INVALID = -1, REPLACEMENT = 0xfffd };
 
 static uint32_t hash_bytes(uint32_t hash, const uint8_t *bytes, size_t size)
 {

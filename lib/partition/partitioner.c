@@ -5,12 +5,7 @@
 #include "partition/hadoop.h"
 #include "partition/splitters.h"
 
-enum rule {
-    HASH,
-    RANGE,
-    HADOOP_TEXT,
-    HADOOP_FIELDS
-};
+enum rule { HASH, RANGE, HADOOP_TEXT, HADOOP_FIELDS };
 
 struct mr_partitioner {
     enum rule rule;

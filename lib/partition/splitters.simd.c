@@ -2,9 +2,7 @@
 #include "partition/splitter_tree.h"
 
 /* Descents that run side by side, to hide the latency of each step's load. */
-enum {
-    LANES = 8
-};
+enum { LANES = 8 };
 
 /* A key whose bucket is somewhere from `low` to `high`. */
 struct search {

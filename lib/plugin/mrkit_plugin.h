@@ -27,13 +27,7 @@ struct mrkit_bytes {
     size_t size;
 };
 
-enum mrkit_role {
-    MRKIT_MAP,
-    MRKIT_COMBINE,
-    MRKIT_REDUCE,
-    MRKIT_PARTITION,
-    MRKIT_ENCODE_KEY
-};
+enum mrkit_role { MRKIT_MAP, MRKIT_COMBINE, MRKIT_REDUCE, MRKIT_PARTITION, MRKIT_ENCODE_KEY };
 
 /* One instance of a plugin, and what the tool does for it. A call that returns int gives 0, or -1
  * once the task has failed; the plugin should then return. */

@@ -4,9 +4,7 @@
 #include "base/simd.h"
 #include "record/record.h"
 
-enum {
-    MR_RECORD_SIZES_BYTES = 10
-}; /* the most that the two lengths take */
+enum { MR_RECORD_SIZES_BYTES = 10 }; /* the most that the two lengths take */
 
 /* `to` needs slack. Returns the end. */
 static MR_ALWAYS_INLINE uint8_t *mr_record_put(uint8_t *to, struct mr_record record)

@@ -4,9 +4,7 @@
 #include <wchar.h>
 #include <wctype.h>
 
-enum {
-    LISTED_COLUMNS = 60
-};
+enum { LISTED_COLUMNS = 60 };
 
 static size_t blank_at(const uint8_t *text, size_t size)
 {

@@ -16,9 +16,7 @@ struct mr_record {
 };
 
 /* No batch is longer, so arrays beside one can be fixed in size and stay in the first cache. */
-enum {
-    MR_BATCH_RECORDS = 256
-};
+enum { MR_BATCH_RECORDS = 256 };
 
 struct mr_source;
 

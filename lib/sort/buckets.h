@@ -7,10 +7,7 @@
 #include "partition/splitters.h"
 
 /* Equal keys can double the number asked for; bucket numbers still fit 16 bits. */
-enum {
-    MR_MAX_BUCKETS_ASKED = 4096,
-    MR_SAMPLES_A_BUCKET = 8
-};
+enum { MR_MAX_BUCKETS_ASKED = 4096, MR_SAMPLES_A_BUCKET = 8 };
 
 struct mr_sample { /* any thread may add */
     pthread_mutex_t lock;

@@ -9,9 +9,7 @@
 /* Some kernels write a file's dirty pages out before they punch a hole in it, so spill space is
  * given back early only where there is much of it, and in a few large steps. */
 #define RELEASE_FROM_BYTES (256 * MR_MIB)
-enum {
-    RELEASE_STEPS = 8
-};
+enum { RELEASE_STEPS = 8 };
 
 struct draining {
     struct mr_sorter *sorter;

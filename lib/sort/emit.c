@@ -1,9 +1,7 @@
 #include "base/units.h"
 #include "sort/sorter.h"
 
-enum {
-    COUNT_DIGITS = 20
-};
+enum { COUNT_DIGITS = 20 };
 
 struct emitter {
     struct mr_sorter *sorter;

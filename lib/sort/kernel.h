@@ -11,10 +11,7 @@ struct mr_entry {
 };
 
 /* Each item needs an entry and one of scratch. Some spare ones let whole vectors be read. */
-enum {
-    MR_KERNEL_BYTES_AN_ITEM = 2 * sizeof(struct mr_entry),
-    MR_SPARE_ENTRIES = 32
-};
+enum { MR_KERNEL_BYTES_AN_ITEM = 2 * sizeof(struct mr_entry), MR_SPARE_ENTRIES = 32 };
 
 static inline size_t mr_kernel_entries(size_t count)
 {

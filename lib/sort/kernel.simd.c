@@ -12,26 +12,13 @@
 #include "base/window.h"
 
 #if (defined(__AVX2__) || defined(__aarch64__)) && !defined(MR_NO_VECTORS)
-enum {
-    LANES = MR_VECTOR_BYTES / 8,
-    RANK_LIMIT = 32,
-    RANK_AIM = 16
-};
+enum { LANES = MR_VECTOR_BYTES / 8, RANK_LIMIT = 32, RANK_AIM = 16 };
 #else /* SSE2 cannot compare 64 bits */
-enum {
-    LANES = 1,
-    RANK_LIMIT = 16,
-    RANK_AIM = 8
-};
+enum { LANES = 1, RANK_LIMIT = 16, RANK_AIM = 8 };
 #endif
 typedef int64_t lanes __attribute__((vector_size(LANES * 8)));
 
-enum {
-    WINDOW_BYTES = 7,
-    POSITION_BITS = 5,
-    MAX_DIGIT_BITS = 11,
-    DIGIT_FIELDS = 3
-};
+enum { WINDOW_BYTES = 7, POSITION_BITS = 5, MAX_DIGIT_BITS = 11, DIGIT_FIELDS = 3 };
 #define POSITION_MASK (((uint64_t)1 << POSITION_BITS) - 1)
 #define LENGTH_MASK ((uint64_t)7 << POSITION_BITS)
 

@@ -63,9 +63,7 @@ size_t mr_sort_plan_buckets(const struct mr_sort_plan *plan, uint64_t count, uin
 }
 
 /* The source, the slab, the sample, the splitters or the output may each hold a copy. */
-enum {
-    COPIES_OF_A_LONG_ITEM = 4
-};
+enum { COPIES_OF_A_LONG_ITEM = 4 };
 
 static size_t threads_for_long_items(const struct mr_sorter *sorter)
 {

@@ -2,9 +2,7 @@
 
 #include "base/memory.h"
 
-enum {
-    FRAME_PARTS = 256
-};
+enum { FRAME_PARTS = 256 };
 #define FRAME_BYTES (128 * MR_KIB)
 
 static int write_bucket(const struct mr_run *runs, size_t count, size_t bucket,

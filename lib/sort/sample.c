@@ -7,11 +7,7 @@
 /* On a cold, slow disk, probing stops at a small part of the time that reading will take. */
 #define PROBING_SECONDS(bytes) (0.25 + (double)(bytes) / 2e9)
 #define BYTES_A_PROBE (128 * MR_KIB)
-enum {
-    MIN_PROBES = 32,
-    MAX_PROBES = 4096,
-    KEYS_A_PROBE = 8
-};
+enum { MIN_PROBES = 32, MAX_PROBES = 4096, KEYS_A_PROBE = 8 };
 
 struct sampling {
     struct mr_sorter *sorter;

@@ -26,9 +26,7 @@ struct mr_slab {
     size_t key_count;
 };
 
-enum {
-    MR_SLAB_BYTES_AN_ITEM = 2 * sizeof(uint32_t) + sizeof(uint16_t)
-};
+enum { MR_SLAB_BYTES_AN_ITEM = 2 * sizeof(uint32_t) + sizeof(uint16_t) };
 
 /* Records whose sort keys come after `key` are not wanted; nor are equal ones, if `strict`. */
 struct mr_cutoff {

@@ -2,9 +2,7 @@
 
 #include "base/simd.h"
 
-enum {
-    PREFETCH_ITEMS = 16
-};
+enum { PREFETCH_ITEMS = 16 };
 
 static MR_ALWAYS_INLINE bool is_wanted(struct mr_slice key, const struct mr_cutoff *cutoff,
                                        bool descending)

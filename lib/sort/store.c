@@ -4,10 +4,7 @@
 #include "base/simd.h"
 #include "sort/run.h"
 
-enum {
-    PART_BITS = 24,
-    READ_PARTS = 64
-};
+enum { PART_BITS = 24, READ_PARTS = 64 };
 
 struct disk {
     struct mr_spill_file *file; /* NULL until it is needed */

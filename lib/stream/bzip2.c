@@ -11,9 +11,7 @@
 /* clang-format on */
 MR_LIBRARY(bz2, "libbz2.so.1", FUNCTIONS)
 
-enum {
-    UNIT_BYTES = 100000
-};
+enum { UNIT_BYTES = 100000 };
 
 /* The level is the size of a block, and one larger than the data only costs memory. */
 static size_t block_units(int level, size_t plain_bytes)

@@ -31,10 +31,7 @@ struct mr_coder;
 
 #define MR_CODEC_MAX_BLOCK_BYTES (MR_GIB + MR_GIB / 4 * 3)
 
-enum {
-    MR_LEVEL_DEFAULT = 0,
-    MR_LEVEL_FASTEST = 1
-};
+enum { MR_LEVEL_DEFAULT = 0, MR_LEVEL_FASTEST = 1 };
 struct mr_coder *mr_coder_new(enum mr_codec codec, int level, struct mr_error *err);
 void mr_coder_free(struct mr_coder *coder); /* accepts NULL */
 /* What a coder holds while it compresses blocks of this size. */

@@ -14,9 +14,7 @@
 /* clang-format on */
 MR_LIBRARY(blocks, "libdeflate.so.0", FUNCTIONS)
 
-enum {
-    DEFAULT_LEVEL = 4
-};
+enum { DEFAULT_LEVEL = 4 };
 
 int mr_deflate_load(struct mr_error *err)
 {

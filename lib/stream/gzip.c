@@ -11,15 +11,7 @@
 MR_LIBRARY(isal, "libisal.so.2", FUNCTIONS)
 
 /* ISA-L 2.30 forgets a gzip header's flags between calls, so we step over headers ourselves. */
-enum header_part {
-    FIXED,
-    EXTRA_SIZE,
-    EXTRA,
-    NAME,
-    COMMENT,
-    HEADER_CRC,
-    BODY
-};
+enum header_part { FIXED, EXTRA_SIZE, EXTRA, NAME, COMMENT, HEADER_CRC, BODY };
 
 struct decoder {
     enum header_part part;

@@ -7,12 +7,7 @@
 #include "base/buffer.h"
 #include "stream/stream.h"
 
-enum field {
-    NAME,
-    VALUE,
-    FINAL,
-    NO_FIELD
-};
+enum field { NAME, VALUE, FINAL, NO_FIELD };
 
 struct reader {
     XML_Parser parser;

@@ -7,9 +7,7 @@
 
 #include "base/memory.h"
 
-enum {
-    TOP_HEAD_BYTES = MR_DECIMAL_CODE_BYTES + sizeof(uint64_t)
-};
+enum { TOP_HEAD_BYTES = MR_DECIMAL_CODE_BYTES + sizeof(uint64_t) };
 
 struct mr_holder {
     struct mr_column column;

@@ -33,9 +33,7 @@ extern const struct mr_map_kind mr_fields_mapper;
 MR_SIMD_DECLARE(int, mr_map_words,
                 (const struct mr_batch *batch, struct mr_emitter *out, struct mr_error *err));
 
-enum {
-    MR_MAX_NGRAM_WORDS = 100
-};
+enum { MR_MAX_NGRAM_WORDS = 100 };
 MR_SIMD_DECLARE(int, mr_map_ngrams,
                 (size_t n, const struct mr_batch *batch, struct mr_emitter *out,
                  struct mr_error *err));

@@ -92,9 +92,7 @@ int MR_SIMD_NAME(mr_map_words)(const struct mr_batch *batch, struct mr_emitter *
     return 0;
 }
 
-enum {
-    RING_WORDS = 128
-};
+enum { RING_WORDS = 128 };
 _Static_assert(RING_WORDS >= (int)MR_MAX_NGRAM_WORDS, "the ring holds a whole n-gram");
 
 /* Joins the words from `first` up to `end` with single spaces. */

@@ -150,9 +150,7 @@ static int join_values_to_keys(struct mapper *m, const struct mr_batch *batch,
 static int key_by_offsets(struct mapper *m, const struct mr_batch *batch, struct mr_record *records,
                           struct mr_error *err)
 {
-    enum {
-        OFFSET_DIGITS = 20
-    };
+    enum { OFFSET_DIGITS = 20 };
     if (mr_buffer_reserve(&m->text, batch->count * OFFSET_DIGITS, err) < 0)
         return -1;
     uint8_t *at = m->text.data;

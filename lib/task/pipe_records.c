@@ -2,9 +2,7 @@
 
 #include "base/simd.h"
 
-enum {
-    LENGTH_BYTES = 4
-};
+enum { LENGTH_BYTES = 4 };
 
 static struct mr_slice separator_or_tab(const char *separator)
 {

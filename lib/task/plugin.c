@@ -11,9 +11,7 @@
 
 #define COPY_BYTES (64 * MR_KIB)
 
-enum {
-    TALLIES = 16
-};
+enum { TALLIES = 16 };
 
 /* A counter kept here until the end, since the meter takes a lock. */
 struct tally {

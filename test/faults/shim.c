@@ -35,9 +35,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum {
-    MAX_FDS = 1024
-};
+enum { MAX_FDS = 1024 };
 
 static char kind[16];
 static unsigned long chosen;

@@ -3,9 +3,7 @@
 #include "fuzz.h"
 #include "key/keyspec.h"
 
-enum {
-    LINES = 4
-};
+enum { LINES = 4 };
 
 /* Fills the slack with `filler`, on which no code may depend. */
 static bool encode(const struct mr_order *order, struct mr_slice key, uint8_t filler,

@@ -6,11 +6,7 @@
 #include "merge/merge.h"
 #include "os/threads.h"
 
-enum {
-    MAX_INPUTS = 40,
-    MAX_RECORDS = 3000,
-    MAX_TURNS = 1 << 16
-};
+enum { MAX_INPUTS = 40, MAX_RECORDS = 3000, MAX_TURNS = 1 << 16 };
 
 struct input {
     struct mr_source base;

@@ -30,9 +30,9 @@ static void check_tree(struct mr_random *random)
 
     size_t key_count = 1 + mr_random_below(random, MR_BATCH_RECORDS);
     for (size_t i = 0; i < key_count; i++)
-        keys[i] = count > 0 && i % 4 == 0
-                      ? splitters[mr_random_below(random, count)]
-                      : make_key(bytes[MAX_SPLITTERS + i], i % 4 == 1 ? shared / 2 : shared, random);
+        keys[i] = count > 0 && i % 4 == 0 ? splitters[mr_random_below(random, count)]
+                                          : make_key(bytes[MAX_SPLITTERS + i],
+                                                     i % 4 == 1 ? shared / 2 : shared, random);
 
     struct mr_error err;
     struct mr_splitters *tree = mr_splitters_new(splitters, count, &err);

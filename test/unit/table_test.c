@@ -2,9 +2,7 @@
 #include "check.h"
 #include "format/table_rows.h"
 
-enum {
-    MAX_BYTES = 400
-};
+enum { MAX_BYTES = 400 };
 
 struct sample {
     struct mr_dialect dialect;
@@ -16,12 +14,7 @@ struct sample {
 
 static void mark_quotes(struct sample *sample)
 {
-    enum {
-        FIELD_START,
-        BARE,
-        QUOTED,
-        JUST_CLOSED
-    } state = FIELD_START;
+    enum { FIELD_START, BARE, QUOTED, JUST_CLOSED } state = FIELD_START;
     for (size_t i = 0; i < sample->size; i++) {
         uint8_t byte = sample->text[i];
         if (state == QUOTED)
