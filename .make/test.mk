@@ -18,8 +18,7 @@ WITH_TOOLS = MRKIT_BUILD="$(abspath $(B))" PATH="$(abspath $(B))/bin:$$PATH"
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all
 # These files check the packaging and the sources, which a variant of the build does not change.
 VARIANT_TESTS := $(filter-out test/install.bats test/layers.bats test/bench.bats,$(TESTS))
-THREAD_TESTS := $(filter test/unit.bats test/engine.bats test/merge.bats test/partition.bats \
-	test/mr-map.bats test/mr-reduce.bats test/mr-cat.bats,$(TESTS))
+THREAD_TESTS := $(filter test/unit.bats test/threads.bats,$(TESTS))
 # Takes its share of an outer `make -j`, or else every core.
 SUBMAKE_FLAGS = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(CORES))
 

@@ -5,6 +5,7 @@ bats_require_minimum_version 1.5.0
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 BUILD=${MRKIT_BUILD:-$ROOT/build}
 export ROOT BUILD PATH=$BUILD/bin:$PATH LC_ALL=C
+export LSAN_OPTIONS=suppressions=$ROOT/test/leaks.supp:print_suppressions=0
 unset MAKEFLAGS MFLAGS MAKELEVEL
 
 common_setup() {

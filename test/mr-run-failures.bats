@@ -20,7 +20,8 @@ start_hanging_job() {
 		fi
 	END
 	set -m
-	mr-run --map exec:./map --reduce sum -j 1 -o out "$@" corpus 2>errors 3>&- &
+	# Tests that were started in the background have inherited an ignored SIGINT.
+	env --default-signal=INT mr-run --map exec:./map --reduce sum -j 1 -o out "$@" corpus 2>errors 3>&- &
 	driver=$!
 	set +m
 	eventually test -e pids

@@ -226,6 +226,9 @@ large_input() {
 @test "a header and comments stay on top, once" {
 	sorts 'z\ny\nb\na\n' 'z\ny\na\nb\n' --header=2
 	sorts '#z\nb\n#y\na\n' '#z\n#y\na\nb\n' --comments '#'
+	printf '#same\n#one\nb\n' >one
+	printf '#same\n#two\na\n' >two
+	[[ $(mr-sort --comments '#' one two two) == $'#same\n#one\n#two\na\na\nb' ]]
 	printf 'z\nb\n' >one
 	printf 'z\na\n' >two
 	[[ $(mr-sort --header one two | xargs) == 'z a b' ]]

@@ -58,6 +58,41 @@ ssize_t mr_comments_take(struct mr_comments *comments, struct mr_turn *turn, uin
     return (ssize_t)kept;
 }
 
+/* `line` includes its terminator. */
+static bool has_line(struct mr_slice text, struct mr_slice line)
+{
+    for (const uint8_t *at = text.data, *end = at + text.size; at && at < end; at++) {
+        if (!(at = memmem(at, (size_t)(end - at), line.data, line.size)))
+            break;
+        if (at == text.data || at[-1] == line.data[line.size - 1])
+            return true;
+    }
+    return false;
+}
+
+int mr_comments_take_top(struct mr_comments *comments, const struct mr_file *file,
+                         const struct mr_file *first, uint64_t turn_number, struct mr_error *err)
+{
+    struct mr_slice rest = mr_buffer_slice(&file->passed_preamble);
+    struct mr_slice prefix = mr_slice_of_text(file->config->comment_prefix);
+    int result = 0;
+    pthread_mutex_lock(&comments->lock);
+    for (const uint8_t *end;
+         result == 0 && (end = memchr(rest.data, file->terminator, rest.size));) {
+        struct mr_slice line = {rest.data, (size_t)(end + 1 - rest.data)};
+        rest = mr_slice_from(rest, line.size);
+        if (line.size <= prefix.size || memcmp(line.data, prefix.data, prefix.size) != 0 ||
+            has_line(first->shape.preamble, line) ||
+            has_line(mr_buffer_slice(&comments->tops), line))
+            continue;
+        if ((result = mr_buffer_append(&comments->tops, line.data, line.size, err)) == 0)
+            result = collect(comments, turn_number, (struct mr_slice){line.data, line.size - 1},
+                             file->terminator, err);
+    }
+    pthread_mutex_unlock(&comments->lock);
+    return result;
+}
+
 int mr_comments_join(struct mr_comments *comments, struct mr_buffer *to, struct mr_error *err)
 {
     size_t size = 0;
@@ -74,6 +109,7 @@ int mr_comments_join(struct mr_comments *comments, struct mr_buffer *to, struct 
 
 void mr_comments_free(struct mr_comments *comments)
 {
+    mr_buffer_free(&comments->tops);
     while (comments->latest) {
         struct mr_comment_run *run = comments->latest;
         comments->latest = run->earlier;

@@ -97,6 +97,10 @@ static int open_next(struct shared *shared, struct mr_error *err)
     if (!file)
         return -1;
     set_current(shared, file);
+    if (first && shared->config->comment_prefix &&
+        shared->config->late_comments == MR_COMMENTS_COLLECT &&
+        mr_comments_take_top(&shared->comments, file, first, shared->turns, err) < 0)
+        return -1;
     return 1;
 }
 

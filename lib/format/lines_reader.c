@@ -26,7 +26,8 @@ static int read_head(struct mr_file *file, const struct mr_file *first, struct m
     if (descriptors != 0) /* the head is that of the files that they describe */
         return descriptors < 0 ? -1 : 0;
     if (piece->whole && first && first->head)
-        return mr_table_head_skip(first->head, file->stream, &file->rows, &file->dialect, err);
+        return mr_table_head_skip(first->head, file->stream, &file->rows, &file->dialect,
+                                  &file->passed_preamble, err);
     if (piece->whole)
         file->head = mr_table_head_read(file->stream, file->shape.format, file->config, err);
     else if (piece->has_table)

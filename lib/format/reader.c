@@ -123,6 +123,7 @@ void mr_file_close(struct mr_file *file)
     mr_table_head_free(file->head);
     mr_stream_close(file->stream);
     mr_buffer_free(&file->carry);
+    mr_buffer_free(&file->passed_preamble);
     free(file);
 }
 

@@ -16,7 +16,8 @@ struct mr_file {
     struct mr_shape shape;
 
     /* Text. */
-    struct mr_table_head *head; /* NULL except in the file that gave the shape */
+    struct mr_table_head *head;       /* NULL except in the file that gave the shape */
+    struct mr_buffer passed_preamble; /* of any other file */
     struct mr_dialect dialect;
     uint8_t terminator;
 

@@ -339,7 +339,7 @@ static int compare_heads(const struct head *first, const struct head *later, str
 }
 
 int mr_table_head_skip(const struct mr_table_head *first, struct mr_stream *stream, uint64_t *rows,
-                       struct mr_dialect *dialect, struct mr_error *err)
+                       struct mr_dialect *dialect, struct mr_buffer *passed, struct mr_error *err)
 {
     const struct head *head = (const struct head *)first;
     enum mr_format format = first->format;
@@ -352,6 +352,8 @@ int mr_table_head_skip(const struct mr_table_head *first, struct mr_stream *stre
     *dialect = head->table.dialect;
     dialect->crlf = ((struct head *)later)->table.dialect.crlf;
     int result = compare_heads(head, (struct head *)later, err);
+    if (result == 0 && later->preamble.size > 0)
+        result = mr_buffer_assign(passed, later->preamble, err);
     mr_table_head_free(later);
     return result;
 }

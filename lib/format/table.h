@@ -25,10 +25,11 @@ struct mr_table_head *mr_table_head_read(struct mr_stream *stream, enum mr_forma
                                          struct mr_error *err);
 
 /* Passes over the head of a later file, which is refused if its separator or header differs.
- * Sets `rows` to the number passed over, and `dialect` to its own, in which `crlf` may differ. */
+ * Sets `rows` to the number passed over, and `dialect` to its own, in which `crlf` may differ.
+ * Its preamble is copied to `passed`. */
 MR_MUST_CHECK int mr_table_head_skip(const struct mr_table_head *first, struct mr_stream *stream,
                                      uint64_t *rows, struct mr_dialect *dialect,
-                                     struct mr_error *err);
+                                     struct mr_buffer *passed, struct mr_error *err);
 
 /* Rebuilds a head from what a split's descriptor holds. Its preamble is the header alone. */
 struct mr_table_head *mr_table_head_new(enum mr_format format, const struct mr_dialect *dialect,

@@ -63,7 +63,9 @@ static void put_number(struct maker *m, uint64_t value, unsigned width, const ch
     unsigned count = 0;
     do
         digits[count++] = (char)('0' + value % 10);
-    while ((value /= 10) != 0 || count < width);
+    while ((value /= 10) != 0);
+    for (; width > count; width--)
+        *m->at++ = '0';
     while (count > 0)
         *m->at++ = digits[--count];
     put(m, after);

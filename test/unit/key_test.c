@@ -103,7 +103,8 @@ static int compare_decimals(const struct text *a, const struct text *b, bool hum
     struct decimal x = read_decimal(a), y = read_decimal(b);
     if (human && x.unit != y.unit)
         return x.unit - y.unit;
-    return x.sign != y.sign ? x.sign - y.sign : x.sign * strcmp(x.digits, y.digits);
+    int by_digits = strcmp(x.digits, y.digits);
+    return x.sign != y.sign ? x.sign - y.sign : x.sign * by_digits;
 }
 
 static int read_float(const struct text *text, long double *value)

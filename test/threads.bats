@@ -1,0 +1,32 @@
+#!/usr/bin/env bats
+# Each threaded path gives the same bytes on four threads as on one. The inputs are just large
+# enough to start the threads, since these are the tests that run under ThreadSanitizer.
+# shellcheck disable=SC2016 # the commands are for an inner shell
+
+load common
+
+setup_file() {
+	cd "$BATS_FILE_TMPDIR" || return
+	"$BUILD/bench/generate" logs 7000000 >logs
+	"$BUILD/bench/generate" csv 3000000 >csv
+}
+
+# same_on_threads COMMAND: $threads stands for -j and -S in it.
+same_on_threads() {
+	ln -sf "$BATS_FILE_TMPDIR"/{logs,csv} .
+	threads='-j1 -S64M' bash -o pipefail -c "$1" >one
+	threads='-j4 -S8M' bash -o pipefail -c "$1" >four
+	[[ -s one ]]
+	cmp one four
+}
+
+@test "sorting a file by keys" { same_on_threads 'mr-sort $threads -s -k2,2 -k6,6nr logs'; }
+@test "sorting a pipe" { same_on_threads 'cat logs | mr-sort $threads'; }
+@test "sorting a table" { same_on_threads 'mr-sort $threads --csv -k3,3 -k4,4nr csv'; }
+@test "merging" { same_on_threads 'sort csv >a && mr-merge $threads a a <(cat a)'; }
+@test "converting" { same_on_threads 'mr-cat $threads --to seq csv | mr-cat $threads --to rec'; }
+@test "compressing" { same_on_threads 'bgzip <csv | mr-cat $threads -S64M --compress zstd'; }
+@test "partitioning" { same_on_threads 'mr-map lines csv | mr-partition $threads -r 5'; }
+@test "mapping and combining" {
+	same_on_threads 'mr-map $threads --csv fields:3:4 --combine sum csv | mr-sort $threads | mr-reduce sum'
+}
