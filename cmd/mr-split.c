@@ -8,7 +8,9 @@
 #include "os/directory.h"
 #include "os/io.h"
 
-#define DEFAULT_SPLIT_BYTES (64 * MR_MIB)
+#define LEAST_DEFAULT_BYTES (4 * MR_MIB)
+#define MOST_DEFAULT_BYTES (64 * MR_MIB)
+enum { DEFAULT_SPLITS = 16 };
 
 struct args {
     struct mr_split_config split;
@@ -18,7 +20,7 @@ struct args {
 };
 
 static const struct mr_option options[] = {
-    MR_OPT_SIZE(0, "size", struct args, split.bytes, "SIZE", "make splits of about SIZE (64M)"),
+    MR_OPT_SIZE(0, "size", struct args, split.bytes, "SIZE", "make splits of about SIZE"),
     MR_OPT_COUNT('n', "count", struct args, split.count, "N", "make about N splits", .tag = 1),
     MR_OPT_COUNT('l', "lines", struct args, split.records, "N", "make splits of N records",
                  .tag = 1),
@@ -54,8 +56,7 @@ static int settle(struct args *args, struct mr_error *err)
     int ways = (split->bytes > 0) + (split->count > 0) + (split->records > 0);
     if (ways > 1)
         return mr_fail(err, MR_ERR_USAGE, "choose one of --size, --count and --lines");
-    if (ways == 0)
-        split->bytes = DEFAULT_SPLIT_BYTES;
+
     struct mr_input_config *input = &args->formats.input;
     if (input->has_part && !args->directory)
         return mr_fail(err, MR_ERR_USAGE, "--part needs --dir");
@@ -63,6 +64,20 @@ static int settle(struct args *args, struct mr_error *err)
     input->column_name_count = args->columns.count;
     input->late_comments = MR_COMMENTS_KEEP;
     return 0;
+}
+
+/* Small enough to keep several cores busy, and from the input alone, as splits can show in a
+ * result. */
+static uint64_t default_bytes(const struct mr_descriptors *files)
+{
+    uint64_t share = 0;
+    for (size_t i = 0; i < files->count && share < MOST_DEFAULT_BYTES; i++)
+        share += files->items[i].file_bytes / DEFAULT_SPLITS;
+    /* In steps, so that a small change to one file leaves the other files' splits as they were. */
+    uint64_t bytes = LEAST_DEFAULT_BYTES;
+    while (2 * bytes <= mr_min(share, MOST_DEFAULT_BYTES))
+        bytes *= 2;
+    return bytes;
 }
 
 static int print_splits(const struct args *args, const struct mr_descriptors *files,
@@ -118,6 +133,8 @@ static int run(struct args *args, struct mr_tool *tool, struct mr_error *err)
     int result = 0;
     for (size_t i = 0; result == 0 && i < tool->operands.count; i++)
         result = mr_walk(tool->operands.items[i], &files, err);
+    if (!args->split.bytes && !args->split.count && !args->split.records)
+        args->split.bytes = default_bytes(&files);
     if (result == 0)
         result = args->directory ? write_splits(args, tool, &files, err)
                                  : print_splits(args, &files, err);

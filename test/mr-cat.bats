@@ -168,3 +168,19 @@ records() { printf '%b' "$1" | mr-cat --from kv --escape --to rec "${@:2}"; }
 	run mr-cat --info <(records 'ab\t1\nc\t22\n')
 	[[ $output == $'format\trec\nrecords\t2\nkey_bytes\t3\nvalue_bytes\t3' ]]
 }
+
+@test "a file that holds a descriptor is data, and no other file is read in its place" {
+	echo secret >private
+	mr-split private >data
+	mr-cat data | cmp - data
+	mr-run --map lines --reduce sum data | cmp - <(sed 's/$/\t1/' data)
+}
+
+@test "a later file that grows before it is reached is read whole" {
+	mkfifo pipe
+	seq 100000 >later
+	mr-cat pipe later >out 3>&- &
+	{ seq 5 >>later && echo first; } >pipe
+	wait $!
+	cmp out <(echo first && cat later)
+}

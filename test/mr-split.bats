@@ -22,6 +22,13 @@ paths() { tr '\t' '\n' | sed -n 's/^path=\([^ ]*\).*/\1/p' | xargs; }
 	done
 }
 
+@test "the default size follows the input's, from 4M to 64M" {
+	for sizes in 9M:3 160M:20 2G:32; do
+		truncate -s "${sizes%:*}" in
+		[[ $(mr-split --from fixed:1 in | wc -l) == "${sizes#*:}" ]]
+	done
+}
+
 @test "--lines and --count say how many" {
 	seq 100 >in
 	mr-split --lines 30 in >splits
@@ -79,7 +86,7 @@ paths() { tr '\t' '\n' | sed -n 's/^path=\([^ ]*\).*/\1/p' | xargs; }
 	seq 3 >in
 	mr-split in >splits
 	echo 4 >>in
-	refused 'changed size' mr-cat splits
+	refused 'changed size' mr-cat <splits
 	refused 'not a regular file' mr-split <(echo)
 	refused 'bad split' bash -c 'mr-split missing 2>/dev/null | mr-cat'
 }

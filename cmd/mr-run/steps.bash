@@ -130,7 +130,7 @@ choose_combiner() {
 # Each task repeats the keys of the others, and the tools are threaded. So where the splits cannot
 # show in the result, one machine is fastest with few.
 write_splits() {
-	local index=$1 list=$job/inputs-$1 i paths=() size=64M how=() columns
+	local index=$1 list=$job/inputs-$1 i paths=() size='' how=() columns
 	for i in "${!inputs[@]}"; do
 		((input_mappers[i] == index)) || continue
 		[[ $isolate == 0 || ${inputs[i]} == /* ]] && paths+=("${inputs[i]}") || paths+=("$PWD/${inputs[i]}")
@@ -144,8 +144,9 @@ write_splits() {
 	elif [[ -v option[pack] ]]; then
 		how=(--pack)
 	fi
+	size=${option[split-size]-$size}
 	[[ -v option[split-lines] ]] && how=(--lines "${option[split-lines]}") ||
-		how+=(--size "${option[split-size]-$size}")
+		how+=(${size:+--size "$size"})
 	# A column that is named implies a header, which each split must carry.
 	if [[ ${mappers[index]} == fields:* ]]; then
 		IFS=:, read -ra columns <<<"${mappers[index]#fields:}"

@@ -54,7 +54,7 @@ static int fixed_claim(struct mr_file *file, struct mr_turn *turn, struct mr_err
 static int fixed_advance(struct mr_file *file, uint64_t bytes, uint64_t records,
                          struct mr_error *err)
 {
-    uint64_t size = file->shape.fixed_bytes, left = file->piece->length - file->offset;
+    uint64_t size = file->shape.fixed_bytes, left = file->size - file->offset;
     records = mr_min(records ? records : (bytes - 1) / size + 1, left / size + 1);
     file->rows += records;
     file->offset += mr_min(records * size, left);

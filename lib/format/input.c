@@ -376,7 +376,10 @@ static int start(struct handle *handle, bool follow_splits, struct mr_error *err
         detect_from_any_file(shared);
     if (regular < 0 || open_next(shared, err) < 0)
         return -1;
-    int followed = follow_splits && shared->pieces.count == 1 ? read_descriptors(shared, err) : 0;
+    int followed = follow_splits && shared->pieces.count == 1 &&
+                           mr_may_hold_splits(shared->pieces.items, config)
+                       ? read_descriptors(shared, err)
+                       : 0;
     if (followed != 0)
         return followed < 0 ? -1 : start(handle, false, err);
     while (shared->current && shared->current->head && shared->current->head->vacant &&

@@ -24,7 +24,7 @@ struct mr_input_config {    /* zero selects the default */
     bool zero_terminated;   /* -z */
     bool escaped;           /* kv has backslash escapes */
     bool refuse_empty;      /* zero bytes are an error unless `format` names text */
-    bool follow_splits;     /* a lone input that holds descriptors stands for their pieces */
+    bool follow_splits;     /* descriptors on standard input stand for their pieces */
     bool has_part;          /* read only one partition of partitioned files */
     size_t part;
 

@@ -10,19 +10,19 @@ enum { OVERHANG_BYTES = 512 };
 
 static uint64_t file_end(const struct mr_file *file)
 {
-    return file->piece->offset + file->piece->length;
+    return file->end == UINT64_MAX ? file->size : file->end;
 }
 
 static bool is_ranged(const struct mr_file *file)
 {
-    return file->fd >= 0 && file->piece->length > RANGED_FROM_BYTES;
+    return file->fd >= 0 && file_end(file) - file->piece->offset > RANGED_FROM_BYTES;
 }
 
 static int read_head(struct mr_file *file, const struct mr_file *first, struct mr_error *err)
 {
     const struct mr_descriptor *piece = file->piece;
     int descriptors =
-        piece->whole && file->config->follow_splits ? mr_descriptors_ahead(file->stream, err) : 0;
+        mr_may_hold_splits(piece, file->config) ? mr_descriptors_ahead(file->stream, err) : 0;
     if (descriptors != 0) /* the head is that of the files that they describe */
         return descriptors < 0 ? -1 : 0;
     if (piece->whole && first && first->head)

@@ -70,6 +70,7 @@ static int open_file(struct mr_file *file, const struct mr_file *first, struct m
     struct mr_stream_info info = mr_stream_info(file->stream);
     file->name = info.name;
     file->fd = info.fd;
+    file->size = info.file_bytes;
     file->end = piece->whole ? UINT64_MAX : piece->offset + piece->length;
     if (piece->file_bytes > 0 && piece->file_bytes != info.file_bytes)
         return mr_fail(err, MR_ERR_DATA, "%s: has changed size since it was split", file->name);

@@ -11,8 +11,9 @@ struct mr_file {
     const struct mr_reader_ops *ops;
     struct mr_stream *stream;
     const char *name;
-    int fd;       /* for pread, or -1 */
-    uint64_t end; /* of the piece; UINT64_MAX for the end of the stream */
+    int fd;        /* for pread, or -1 */
+    uint64_t size; /* of a regular file, when it was opened */
+    uint64_t end;  /* of the piece; UINT64_MAX for the end of the stream */
     struct mr_shape shape;
 
     /* Text. */
@@ -82,6 +83,13 @@ struct mr_reader_ops {
 };
 
 enum { MR_DETECT_BYTES = 512 };
+
+/* Only standard input: a data file must not be able to have other files read in its place. */
+static inline bool mr_may_hold_splits(const struct mr_descriptor *piece,
+                                      const struct mr_input_config *config)
+{
+    return config->follow_splits && piece->whole && strcmp(piece->path, "-") == 0;
+}
 
 /* Opens the stream, finds the format and reads what stands before the records. */
 struct mr_file *mr_file_open(const struct mr_descriptor *piece,

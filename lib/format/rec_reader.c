@@ -165,7 +165,7 @@ static int read_frame_at(struct mr_file *file, uint64_t offset, struct mr_frame 
 static int seek_part(struct mr_file *file, struct mr_error *err)
 {
     struct rec_state *state = file->state;
-    uint64_t start = mr_stream_offset(file->stream), size = file->piece->length;
+    uint64_t start = mr_stream_offset(file->stream), size = file->size;
     uint64_t tail =
         END_FRAME_BYTES + MR_FRAME_HEAD_BYTES + state->first.parts * MR_REC_INDEX_ENTRY_BYTES;
     struct mr_frame frame;
@@ -365,8 +365,8 @@ static int rec_advance(struct mr_file *file, uint64_t bytes, uint64_t records, s
                                                                                               : 1;
         }
         file->rows += frame.count;
-        if (mr_stream_seek(file->stream,
-                           mr_min(file->offset + frame.stored_size, file->piece->length), err) < 0)
+        if (mr_stream_seek(file->stream, mr_min(file->offset + frame.stored_size, file->size),
+                           err) < 0)
             return -1;
     }
 }

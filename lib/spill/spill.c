@@ -122,7 +122,7 @@ static int write_parts(struct mr_spill_file *file, struct iovec *parts, size_t c
         if (err->code == ENOSPC || err->code == EDQUOT || err->code == EFBIG)
             mr_error_append(err,
                             " after %s was spilled to it; name a larger directory with -T, or "
-                            "compress temporary data (mr-sort --spill-compression)",
+                            "compress temporary data (mr-sort --compress-spill)",
                             mr_size_label(file->size).text);
         return -1;
     }
