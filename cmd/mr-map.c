@@ -92,6 +92,13 @@ static int map_input(struct mr_tool *tool, struct args *args, const char *mapper
     return status;
 }
 
+static const char *kind_of(const char *mapper)
+{
+    if (!mr_is_user_code(mapper))
+        return "built-in";
+    return mr_user_code_is_threaded(mapper) ? "user threaded" : "user";
+}
+
 static int run(struct mr_tool *tool, struct args *args, struct mr_error *err)
 {
     const char *mapper = mr_spec_take(tool, "mapper", err);
@@ -100,9 +107,7 @@ static int run(struct mr_tool *tool, struct args *args, struct mr_error *err)
     if (mr_map_check(mapper, args->combiner, err) < 0)
         return -1;
     if (args->describe)
-        return puts(mr_is_user_code(mapper) ? "user" : "built-in") < 0
-                   ? mr_fail_errno(err, "standard output")
-                   : 0;
+        return puts(kind_of(mapper)) < 0 ? mr_fail_errno(err, "standard output") : 0;
 
     struct mr_resources resources = mr_resources_resolve(&args->resources, 0);
     struct mr_input_config *config = &args->formats.input;

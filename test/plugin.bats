@@ -34,6 +34,12 @@ setup_file() {
 	mr-map -j4 -S 8M "$THREADED" "$TEXT" | mr-cat | cut -f1 | cmp - <(tr ' ' '\n' <"$TEXT")
 }
 
+@test "mr-run gives a thread-safe plugin threads, and any other more tasks" {
+	seq 1000000 >in
+	[[ $(mr-run -n --map "$THREADED" --reduce sum in | grep -c '^# map') == 1 ]]
+	[[ $(mr-run -n --map "$PLUGIN" --reduce sum in | grep -c '^# map') == 2 ]]
+}
+
 @test "cleanup may emit, and counters are reported" {
 	printf 'a\nb\n' | mr-map --stats -D mode=none -D mode=total "$PLUGIN" 2>stats >mapped
 	[[ $(mr-cat mapped) == $'a\t1\nb\t1\n(lines)\t2' ]]

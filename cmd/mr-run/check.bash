@@ -3,6 +3,7 @@
 # shellcheck shell=bash disable=SC2034,SC2154 # the parts of mr-run share their variables
 
 problems=0
+mapper_kinds=()
 declare -A shipped=() # the path of each shipped file and archive, by its name in a task
 
 problem() {
@@ -143,7 +144,7 @@ check_code() {
 	local i spec
 	for i in "${!mappers[@]}"; do
 		map_words "$i"
-		ask mr-map "--describe$quoted"
+		ask mr-map "--describe$quoted" && mapper_kinds[i]=$answer
 	done
 	reducer_kind=''
 	code_words "$reducer"

@@ -128,7 +128,7 @@ choose_combiner() {
 }
 
 # Each task repeats the keys of the others, and the tools are threaded. So where the splits cannot
-# show in the result, one machine is fastest with few.
+# show in the result, as under a built-in or a thread-safe plugin, one machine is fastest with few.
 write_splits() {
 	local index=$1 list=$job/inputs-$1 i paths=() size='' how=() columns
 	for i in "${!inputs[@]}"; do
@@ -137,13 +137,10 @@ write_splits() {
 	done
 	if ((${#paths[@]})); then printf '%s\0' "${paths[@]}"; fi >"$list" || exit 2
 
-	if ! is_user_code "${mappers[index]}"; then
-		how=(--pack)
-		[[ $launcher || $parts == 0 || -v option[total-order] || -v option[tolerate] ||
-			-v option[skip-bad-records] || ($combiner != none && ! $combine_in_map) ]] || size=1G
-	elif [[ -v option[pack] ]]; then
-		how=(--pack)
-	fi
+	[[ ${mapper_kinds[index]} != *built-in && ! -v option[pack] ]] || how=(--pack)
+	[[ ${mapper_kinds[index]} == *user || $launcher || $parts == 0 || -v option[total-order] ||
+		-v option[tolerate] || -v option[skip-bad-records] ||
+		($combiner != none && ! $combine_in_map) ]] || size=1G
 	size=${option[split-size]-$size}
 	[[ -v option[split-lines] ]] && how=(--lines "${option[split-lines]}") ||
 		how+=(${size:+--size "$size"})

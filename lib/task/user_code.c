@@ -1,6 +1,7 @@
 #include "task/user_code.h"
 
 #include "base/memory.h"
+#include "plugin/loader.h"
 #include "task/exec.h"
 #include "task/plugin.h"
 #include "task/user_stage.h"
@@ -13,6 +14,14 @@ static const char *command_of(const char *spec)
 bool mr_is_user_code(const char *spec)
 {
     return command_of(spec) || mr_plugin_path(spec);
+}
+
+bool mr_user_code_is_threaded(const char *spec)
+{
+    const char *path = mr_plugin_path(spec);
+    struct mrkit_plugin code;
+    struct mr_error ignored; /* the task that needs it will say why it cannot be loaded */
+    return path && mr_plugin_load(path, &code, &ignored) == 0 && code.flags & MRKIT_THREAD_SAFE;
 }
 
 struct mr_sink *mr_user_mapper_open(const char *spec, const struct mr_user_config *config,

@@ -47,6 +47,8 @@ struct mr_user_config {          /* zero selects the default */
 
 /* Whether a spec names user code and not a built-in. */
 bool mr_is_user_code(const char *spec);
+/* Whether it is a plugin that can be loaded, and says that it is thread-safe. */
+bool mr_user_code_is_threaded(const char *spec);
 
 /* These stages serve one thread, and so have no clone, unless a plugin says that it may run on
  * several. A combiner groups by the bytes of the keys. */
