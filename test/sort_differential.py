@@ -152,13 +152,6 @@ def play(rng: random.Random, kind: str) -> None:
     options = make_options(rng, separator)
     count = 3000 if kind == "large" else rng.choice([0, 1, 5, 40, 40, 300, 700])
     lines = make_lines(rng, count, separator.encode() or b" ", kind == "locale")
-    if kind == "locale":
-        # glibc's strcoll, which GNU uses, contradicts its strxfrm on digits amid punctuation.
-        if rng.random() < 0.5 and separator != "0":
-            lines = [line.translate(bytes.maketrans(b"0123456789", b"abcABCxyzZ")) for line in lines]
-        else:
-            field = rng.randint(1, 3)
-            options = ["-s", f"-k{field},{field}{rng.choice('nhgMV')}"]
     ending = b"\n"
     if rng.random() < 0.1 and kind != "locale":
         options.append("-z")

@@ -82,6 +82,7 @@ int mr_rules_load(struct mr_rules *rules, struct mr_error *err)
 {
     if (open_locale(rules, err) < 0)
         return -1;
+    mr_rules_probe_collation(rules);
     locale_t locale = rules->locale;
     rules->point = single_byte(nl_langinfo_l(RADIXCHAR, locale), '.');
     rules->thousands = single_byte(nl_langinfo_l(THOUSEP, locale), 0);
@@ -105,27 +106,6 @@ void mr_rules_free(struct mr_rules *rules)
 {
     if (rules->locale)
         freelocale(rules->locale);
-}
-
-/* The pieces between NULs are collated one by one, as sort(1) does. */
-int mr_rules_collate(const struct mr_rules *rules, struct mr_buffer *text,
-                     struct mr_buffer *weights, struct mr_error *err)
-{
-    enum { USUAL_GROWTH = 8 };
-    text->data[text->size] = '\0';
-    for (size_t at = 0; at <= text->size;) {
-        const char *piece = (const char *)text->data + at;
-        size_t size = strlen(piece), needed = mr_min(size * USUAL_GROWTH, MR_MIB), room;
-        do {
-            if (mr_buffer_reserve(weights, needed + 1, err) < 0)
-                return -1;
-            room = weights->capacity - weights->size;
-            needed = strxfrm_l((char *)weights->data + weights->size, piece, room, rules->locale);
-        } while (needed >= room);
-        at += size + 1;
-        weights->size += needed + (at <= text->size);
-    }
-    return 0;
 }
 
 unsigned mr_rules_month(const struct mr_rules *rules, struct mr_slice text)

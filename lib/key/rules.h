@@ -19,6 +19,8 @@ struct mr_rules {
     char names[MR_LOCALE_NAMES_BYTES]; /* of the locales; empty if they order as C does */
     locale_t locale;
     bool collates;
+    bool has_weight[256]; /* for ASCII, where weights are lost */
+    bool loses_weights;   /* see collate.c */
     uint8_t point;
     uint8_t thousands; /* or 0 */
     uint8_t upper[256];
@@ -33,6 +35,7 @@ void mr_rules_name_from_environment(struct mr_rules *rules);
 MR_MUST_CHECK int mr_rules_load(struct mr_rules *rules, struct mr_error *err);
 void mr_rules_free(struct mr_rules *rules);
 
+void mr_rules_probe_collation(struct mr_rules *rules);
 /* Appends bytes that compare as the text collates. `text` is given a NUL at its end. */
 MR_MUST_CHECK int mr_rules_collate(const struct mr_rules *rules, struct mr_buffer *text,
                                    struct mr_buffer *weights, struct mr_error *err);
