@@ -48,7 +48,7 @@ large_input() {
 	[[ $(env LC_ALL=de_DE mr-sort in | xargs) == 'A B a b' ]]
 	[[ $(printf '1.000\n2,5\n2,25\n' | env LC_ALL=de_DE mr-sort --locale -n | xargs) == '2,25 2,5 1.000' ]]
 	LC_ALL=de_DE differential locale "${MRKIT_ROUNDS:-25}"
-		printf '%s\n' {1,.,-,a,B,$'\xe4',$'\xa7'}{1,.,a,$'\xa7'}{2,/,a,$'\xe4'}{,1,.,a}{,b,.} >in
+		printf '%s\n' {1,.,-,a,B,x,y}{1,.,a,y}{2,/,a,x}{,1,.,a}{,b,.} | tr xy '\344\247' >in
 	LC_ALL=de_DE "${MRKIT_GNU_SORT:-/usr/bin/sort}" in | cmp - <(env LC_ALL=de_DE ./sort in)
 	env LC_ALL=xx_XX mr-sort --locale in 2>message
 	grep 'not installed' message

@@ -7,8 +7,8 @@ load common
 
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
-	"$BUILD/bench/generate" logs 7000000 >logs
-	"$BUILD/bench/generate" csv 3000000 >csv
+	"$BUILD/bench/generate" logs 7000000 >./logs
+	"$BUILD/bench/generate" csv 3000000 >./csv
 }
 
 # same_on_threads COMMAND: $threads stands for -j and -S in it.
