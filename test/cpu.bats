@@ -7,7 +7,7 @@ load common
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
 	for kind in hundred logs csv floats; do
-		"$BUILD/bench/generate" $kind 300000 >$kind
+		"$BUILD/bench/generate" $kind 300000 >"./$kind"
 	done
 	cat "$ROOT"/lib/*/*.c >source
 	awk -F, '{ print $1 ",\"" $6 ",\n\"\"" $3 "\"\"\"," $4 }' csv >quoted
