@@ -6,6 +6,7 @@
 #include "format/formats.h"
 #include "format/pump.h"
 #include "format/seq_header.h"
+#include "format/tally.h"
 #include "task/sampling.h"
 
 struct args {
@@ -45,8 +46,7 @@ static const struct mr_command command = {
     "mr-cat", "[FILE]...", "Convert records between formats; inspect, verify or sample them.",
     .options = options, .on_failure = abandon};
 
-static void describe(const struct mr_shape *shape, uint64_t records, uint64_t key_bytes,
-                     uint64_t value_bytes)
+static void describe(const struct mr_shape *shape, struct mr_tally tally)
 {
     printf("format\t%s\n", mr_format_name(shape->format));
     if (shape->order)
@@ -55,8 +55,8 @@ static void describe(const struct mr_shape *shape, uint64_t records, uint64_t ke
         printf("partial\t%s\n", shape->partial);
     for (size_t i = 0; shape->table && i < shape->table->name_count; i++)
         printf("column\t%.*s\n", (int)shape->table->names[i].size, shape->table->names[i].data);
-    printf("records\t%" PRIu64 "\nkey_bytes\t%" PRIu64 "\nvalue_bytes\t%" PRIu64 "\n", records,
-           key_bytes, value_bytes);
+    printf("records\t%" PRIu64 "\nkey_bytes\t%" PRIu64 "\nvalue_bytes\t%" PRIu64 "\n",
+           tally.records, tally.key_bytes, tally.value_bytes);
 }
 
 static int describe_seq(const struct mr_seq_header *header, struct mr_error *err)
@@ -69,31 +69,22 @@ static int describe_seq(const struct mr_seq_header *header, struct mr_error *err
     return result;
 }
 
-static int inspect(const struct args *args, struct mr_source *input, struct mr_error *err)
+static int inspect(const struct args *args, struct mr_source *input, unsigned threads,
+                   struct mr_error *err)
 {
-    uint64_t records = 0, key_bytes = 0, value_bytes = 0;
-    struct mr_batch batch;
-    ssize_t count;
-    for (; (count = mr_source_next(input, &batch, err)) > 0; records += batch.count) {
-        for (size_t i = 0; i < batch.count; i++) {
-            key_bytes += batch.records[i].key.size;
-            value_bytes += batch.records[i].value.size;
-        }
-    }
-    if (count < 0 || !args->info)
-        return (int)count;
+    struct mr_tally tally;
+    if (mr_tally(input, threads, &tally, err) < 0)
+        return -1;
+    if (!args->info)
+        return 0;
     const struct mr_shape *shape = mr_input_shape(args->formats.unfiltered);
-    describe(shape, records, key_bytes, value_bytes);
+    describe(shape, tally);
     return shape->seq ? describe_seq(shape->seq, err) : 0;
 }
 
 static int convert(struct args *args, struct mr_tool *tool, struct mr_source *input,
-                   struct mr_error *err)
+                   struct mr_resources resources, struct mr_error *err)
 {
-    struct mr_resources resources = mr_resources_resolve(&args->resources, input->size_bytes);
-    size_t share = resources.memory_bytes / resources.threads / 8;
-    mr_input_set_turn_bytes(args->formats.unfiltered, mr_min(share, MR_MIB));
-
     /* As kv, the lines of any text stay as they are. */
     const struct mr_shape *shape = mr_input_shape(args->formats.unfiltered);
     bool is_text = shape->format <= MR_FORMAT_TSV && !args->formats.input.escaped;
@@ -103,7 +94,7 @@ static int convert(struct args *args, struct mr_tool *tool, struct mr_source *in
         mr_formats_open_output(&args->formats, tool, shape, true, &resources, memory, err);
     if (!output)
         return -1;
-    if (input->can_probe)
+    if (input->can_probe && !input->probes_blocks) /* else its size is a guess */
         output->ops->expect(output, 0, input->size_bytes);
     int result = mr_pump(input, output, resources.threads, err);
     if (result == 0)
@@ -122,8 +113,11 @@ int main(int argc, char **argv)
     struct mr_source *input = mr_formats_open_input(&args.formats, tool, &err);
     if (!input || !(input = mr_sampling_open(input, &args.sampling, &err)))
         mr_die(tool, &err);
-    int result =
-        args.verify || args.info ? inspect(&args, input, &err) : convert(&args, tool, input, &err);
+    struct mr_resources resources = mr_resources_resolve(&args.resources, input->size_bytes);
+    size_t share = resources.memory_bytes / resources.threads / 8;
+    mr_input_set_turn_bytes(args.formats.unfiltered, mr_min(share, MR_MIB));
+    int result = args.verify || args.info ? inspect(&args, input, resources.threads, &err)
+                                          : convert(&args, tool, input, resources, &err);
     mr_source_close(input);
     if (result < 0)
         mr_die(tool, &err);
