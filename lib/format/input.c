@@ -221,6 +221,21 @@ static int probed_fd(struct handle *handle, size_t piece, struct mr_error *err)
     return handle->probed_fd >= 0 ? handle->probed_fd : mr_fail_errno(err, "%s", path);
 }
 
+static ssize_t probe_text(struct mr_turn *turn, int fd, const char *name, uint64_t end,
+                          struct mr_error *err)
+{
+    turn->rest = MR_EMPTY_SLICE;
+    for (size_t size = PROBE_BYTES; turn->rest.size == 0 && size <= MAX_PROBE_BYTES; size *= 4) {
+        size_t wanted = mr_min(size, end - turn->offset);
+        ssize_t got = mr_pread_full(fd, turn->bytes.data, wanted, turn->offset, name, err);
+        if (got < 0)
+            return -1;
+        turn->bytes.size = (size_t)got;
+        turn->file->ops->probe(turn);
+    }
+    return turn->file->ops->read(turn, err);
+}
+
 static ssize_t input_probe(struct mr_source *source, double fraction, struct mr_batch *batch,
                            struct mr_error *err)
 {
@@ -243,16 +258,9 @@ static ssize_t input_probe(struct mr_source *source, double fraction, struct mr_
 
     turn->file = shared->first;
     turn->offset = piece->offset + at - (low > 0 ? shared->ends[low - 1] : 0);
-    turn->rest = MR_EMPTY_SLICE;
-    ssize_t count = 0;
-    for (size_t size = PROBE_BYTES; count >= 0 && turn->rest.size == 0 && size <= MAX_PROBE_BYTES;
-         size *= 4) {
-        size_t wanted = mr_min(size, shared->ends[low] - at);
-        count = mr_pread_full(fd, turn->bytes.data, wanted, turn->offset, piece->path, err);
-        turn->bytes.size = count > 0 ? (size_t)count : 0;
-        turn->file->ops->probe(turn);
-    }
-    if (count >= 0 && (count = turn->file->ops->read(turn, err)) < 0 && err->kind == MR_ERR_DATA)
+    ssize_t count = (turn->file->ops->probe ? probe_text : turn->file->ops->probe_blocks)(
+        turn, fd, piece->path, turn->offset + shared->ends[low] - at, err);
+    if (count < 0 && (err->kind == MR_ERR_DATA || err->kind == MR_ERR_DAMAGE))
         count = 0;
     turn->file = NULL;
     turn->bytes.size = 0;
@@ -292,7 +300,7 @@ static struct mr_source *input_clone(struct mr_source *source, struct mr_error *
     if (!clone)
         return NULL;
     clone->source = (struct mr_source){source->ops, source->size_bytes, source->can_probe,
-                                       source->keys_only, .in_turn = false};
+                                       source->keys_only, .probes_blocks = source->probes_blocks};
     clone->shared = handle_of(source)->shared;
     clone->is_clone = true;
     clone->probed_fd = -1;
@@ -396,7 +404,11 @@ static int start(struct handle *handle, bool follow_splits, struct mr_error *err
         uint64_t total = regular ? shared->ends[shared->pieces.count - 1] : 0;
         bool compressed = mr_stream_info(first->stream).codec != MR_CODEC_NONE;
         handle->source.size_bytes = compressed ? total * TYPICAL_COMPRESSION : total;
-        handle->source.can_probe = total > 0 && first->fd >= 0 && first->ops->probe;
+        if (first->expansion > 1)
+            handle->source.size_bytes = (uint64_t)((double)total * first->expansion);
+        handle->source.probes_blocks = first->ops->probe_blocks && !config->has_part;
+        handle->source.can_probe =
+            total > 0 && first->fd >= 0 && (first->ops->probe || handle->source.probes_blocks);
         ssize_t size = !regular && shared->pieces.count == 1 ? size_if_short(first, err) : 0;
         if (size < 0)
             return -1;

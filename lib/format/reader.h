@@ -15,6 +15,7 @@ struct mr_file {
     uint64_t size; /* of a regular file, when it was opened */
     uint64_t end;  /* of the piece; UINT64_MAX for the end of the stream */
     struct mr_shape shape;
+    double expansion; /* a guess at what decompressing its blocks multiplies it by, or 0 */
 
     /* Text. */
     struct mr_table_head *head;       /* NULL except in the file that gave the shape */
@@ -76,6 +77,10 @@ struct mr_reader_ops {
                                      struct mr_error *err);
     /* Sets turn->rest to whole records within turn->bytes, which come from `turn->offset`. */
     void (*probe)(struct mr_turn *turn);
+    /* In place of `probe`: fills turn->records from a block that starts between turn->offset and
+     * `end` in `fd`, and returns their count. */
+    ssize_t (*probe_blocks)(struct mr_turn *turn, int fd, const char *name, uint64_t end,
+                            struct mr_error *err);
     /* Moves file->offset to the first boundary that is `bytes` or more ahead, or `records` ahead.
      * One of them is 0. Returns 1, or 0 if it was at the end. */
     int (*advance)(struct mr_file *file, uint64_t bytes, uint64_t records, struct mr_error *err);

@@ -44,4 +44,8 @@ bool mr_frame_parse(const uint8_t *head, struct mr_frame *frame);
 /* For a parsed head that its payload follows. */
 bool mr_frame_is_intact(const uint8_t *head, struct mr_frame frame);
 
+/* The reader's `probe_blocks`. */
+ssize_t mr_rec_probe(struct mr_turn *turn, int fd, const char *name, uint64_t end,
+                     struct mr_error *err);
+
 MR_SIMD_DECLARE(uint8_t *, mr_rec_put, (const struct mr_batch *batch, uint8_t *to));

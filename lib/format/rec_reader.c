@@ -1,12 +1,25 @@
 /* A claim follows the frames and checks their sequence. The blocks' checksums, decompression and
- * records are left to the thread that reads the turn. */
+ * records are left to the thread that reads the turn, and in a plain file so is reading them. */
+#include <fcntl.h>
 #include <inttypes.h>
 
 #include "base/memory.h"
 #include "base/units.h"
 #include "format/rec.h"
+#include "os/io.h"
 
 #define END_FRAME_BYTES ((size_t)MR_FRAME_HEAD_BYTES + MR_REC_END_BYTES)
+/* A shorter block costs less to copy than a second system call does. */
+#define LEFT_IN_FILE_FROM_BYTES (4 * MR_KIB)
+#define DISK_LEAD_BYTES (8 * MR_MIB)
+enum { MAX_EXPANSION = 16 };
+
+/* A turn's bytes are one of these for each block, each followed by the block's head, and by its
+ * payload unless that is left in the file. They end at turn->end, and turn->tail is the next. */
+struct claimed_block {
+    uint64_t offset;
+    uint64_t left_bytes;
+};
 
 struct tags {
     char *order, *partial;
@@ -16,8 +29,7 @@ struct tags {
 struct rec_state {
     struct tags first; /* of the file's first stream */
     bool in_stream;
-    bool
-        from_start; /* the stream has been followed from its header, so its totals can be checked */
+    bool from_start; /* the stream was followed from its header, so its totals can be checked */
     bool knows_number;
     uint64_t stream_offset, records;
     uint32_t next_number;
@@ -190,6 +202,21 @@ static int seek_part(struct mr_file *file, struct mr_error *err)
     return mr_stream_seek(file->stream, start, err);
 }
 
+/* The first block stands for all. */
+static int guess_expansion(struct mr_file *file, struct mr_error *err)
+{
+    struct mr_slice ahead;
+    struct mr_frame frame;
+    if (mr_stream_peek(file->stream, MR_FRAME_HEAD_BYTES, &ahead, err) < 0)
+        return -1;
+    if (ahead.size >= MR_FRAME_HEAD_BYTES && mr_frame_parse(ahead.data, &frame) &&
+        frame.stored_size > 0)
+        file->expansion =
+            (double)mr_min(frame.plain_size, (size_t)MAX_EXPANSION * frame.stored_size) /
+            frame.stored_size;
+    return 0;
+}
+
 static int rec_open(struct mr_file *file, const struct mr_file *first, struct mr_error *err)
 {
     (void)first;
@@ -207,7 +234,9 @@ static int rec_open(struct mr_file *file, const struct mr_file *first, struct mr
     else if (has_part && state->first.parts > 1 && file->fd >= 0 && seek_part(file, err) < 0)
         return -1;
     mr_buffer_free(&file->carry);
-    return mr_file_enter_piece(file, err);
+    if (mr_file_enter_piece(file, err) < 0)
+        return -1;
+    return file->fd >= 0 && !has_part ? guess_expansion(file, err) : 0;
 }
 
 static int check_end(struct mr_file *file, uint64_t offset, struct mr_slice totals,
@@ -260,47 +289,85 @@ static int next_block(struct mr_file *file, struct mr_frame *frame, struct mr_er
     }
 }
 
-/* The turn's bytes are, for each block, its offset in the file and its frame. */
+/* For the block whose head next_block has just read. */
+static int claim_block(struct mr_file *file, struct mr_frame frame, struct mr_buffer *to,
+                       struct mr_error *err)
+{
+    uint64_t payload = mr_stream_offset(file->stream), end = payload + frame.stored_size;
+    bool leave = file->fd >= 0 && frame.stored_size >= LEFT_IN_FILE_FROM_BYTES &&
+                 end <= mr_min(file->end, file->size);
+    struct claimed_block block = {payload - MR_FRAME_HEAD_BYTES, leave ? frame.stored_size : 0};
+    if (mr_buffer_append(to, &block, sizeof block, err) < 0 ||
+        mr_buffer_append(to, file->carry.data, MR_FRAME_HEAD_BYTES, err) < 0)
+        return -1;
+    return leave ? mr_stream_seek(file->stream, end, err)
+                 : read_exactly(file, to, frame.stored_size, err);
+}
+
 static int rec_claim(struct mr_file *file, struct mr_turn *turn, struct mr_error *err)
 {
     struct mr_buffer *bytes = &turn->bytes;
     turn->rows = file->rows;
     for (size_t plain = 0; plain + MR_REC_BLOCK_BYTES <= turn->turn_bytes || bytes->size == 0;) {
         struct mr_frame frame;
+        size_t before = bytes->size;
         int found = next_block(file, &frame, err);
-        if (found < 0)
-            return -1;
         if (found == 0)
             break;
-        size_t before = bytes->size;
-        uint64_t offset = mr_stream_offset(file->stream) - MR_FRAME_HEAD_BYTES;
-        if (mr_buffer_append(bytes, &offset, sizeof offset, err) < 0 ||
-            mr_buffer_append(bytes, file->carry.data, MR_FRAME_HEAD_BYTES, err) < 0 ||
-            read_exactly(file, bytes, frame.stored_size, err) < 0)
+        if (found < 0 || claim_block(file, frame, bytes, err) < 0)
             return -1;
         if (file->config->has_part && frame.part != file->config->part) {
             bytes->size = before;
             continue;
         }
-        plain += frame.plain_size;
+        plain += sizeof(struct claimed_block) + frame.plain_size;
         file->rows += frame.count;
     }
     file->offset = mr_stream_offset(file->stream);
-    turn->rest = mr_buffer_slice(bytes);
+    turn->end = bytes->size;
     return bytes->size > 0;
+}
+
+/* Puts the head that is at turn->tail, and its payload, after the list of blocks. */
+static const uint8_t *load_block(struct mr_turn *turn, struct claimed_block block,
+                                 struct mr_error *err)
+{
+    const struct mr_file *file = turn->file;
+    struct mr_buffer *bytes = &turn->bytes;
+    size_t size = MR_FRAME_HEAD_BYTES + block.left_bytes;
+    bytes->size = turn->end;
+    if (mr_buffer_reserve(bytes, size, err) < 0)
+        return NULL;
+    uint8_t *head = memcpy(bytes->data + turn->end, bytes->data + turn->tail, MR_FRAME_HEAD_BYTES);
+    bytes->size += size;
+
+    /* Claims hop from head to head, which the kernel does not take for reading in order. */
+    if (block.offset + DISK_LEAD_BYTES < mr_min(file->end, file->size))
+        posix_fadvise(file->fd, (off_t)(block.offset + DISK_LEAD_BYTES), (off_t)size,
+                      POSIX_FADV_WILLNEED);
+    ssize_t got = mr_pread_full(file->fd, head + MR_FRAME_HEAD_BYTES, block.left_bytes,
+                                block.offset + MR_FRAME_HEAD_BYTES, file->name, err);
+    if (got >= 0 && (size_t)got < block.left_bytes)
+        got = mr_fail(err, MR_ERR_DAMAGE, "%s: has shrunk while it was being read", file->name);
+    return got < 0 ? NULL : head;
 }
 
 static int decode_block(struct mr_turn *turn, struct mr_error *err)
 {
+    struct claimed_block block;
+    memcpy(&block, turn->bytes.data + turn->tail, sizeof block);
+    turn->tail += sizeof block;
+    turn->start = block.offset;
+    const uint8_t *head =
+        block.left_bytes > 0 ? load_block(turn, block, err) : turn->bytes.data + turn->tail;
+    if (!head)
+        return -1;
     struct mr_frame frame;
-    const uint8_t *head = turn->rest.data + sizeof turn->start;
-    memcpy(&turn->start, turn->rest.data, sizeof turn->start);
     if (!mr_frame_parse(head, &frame) || !mr_frame_is_intact(head, frame))
         return damaged(turn->file, turn->start, "bad checksum", err);
+    turn->tail += MR_FRAME_HEAD_BYTES + frame.stored_size - block.left_bytes;
     turn->block = (struct mr_slice){head + MR_FRAME_HEAD_BYTES, frame.stored_size};
     turn->block_records = frame.count;
-    turn->rest =
-        mr_slice_from(turn->rest, sizeof turn->start + MR_FRAME_HEAD_BYTES + frame.stored_size);
     turn->offset = turn->start - (uint64_t)(head - turn->bytes.data);
     if (frame.codec == MR_CODEC_NONE)
         return 0;
@@ -319,7 +386,7 @@ static int decode_block(struct mr_turn *turn, struct mr_error *err)
 static ssize_t rec_read(struct mr_turn *turn, struct mr_error *err)
 {
     while (turn->block.size == 0 && turn->block_records == 0) {
-        if (turn->rest.size == 0)
+        if (turn->tail == turn->end)
             return 0;
         if (decode_block(turn, err) < 0)
             return -1;
@@ -387,6 +454,7 @@ const struct mr_reader_ops mr_rec_reader = {
     .claim = rec_claim,
     .read = rec_read,
     .row = rec_row,
+    .probe_blocks = mr_rec_probe,
     .advance = rec_advance,
     .close = rec_close,
 };

@@ -47,6 +47,7 @@ struct mr_source {
     uint64_t size_bytes; /* roughly what the records add up to; 0 if unknown */
     bool can_probe;      /* probes reach all of the stream */
     bool keys_only;      /* every value is empty */
+    bool probes_blocks;  /* a probe costs more, so take fewer and more records from each */
     bool in_turn;        /* private to mr_source_next */
 };
 

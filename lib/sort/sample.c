@@ -7,14 +7,14 @@
 /* On a cold, slow disk, probing stops at a small part of the time that reading will take. */
 #define PROBING_SECONDS(bytes) (0.25 + (double)(bytes) / 2e9)
 #define BYTES_A_PROBE (128 * MR_KIB)
-enum { MIN_PROBES = 32, MAX_PROBES = 4096, KEYS_A_PROBE = 8 };
+enum { MIN_PROBES = 32, MAX_PROBES = 4096, KEYS_A_PROBE = 8, BLOCK_PROBE_WORTH = 4 };
 
 struct sampling {
     struct mr_sorter *sorter;
     struct mr_sample sample;
 
     struct mr_sort_reader *readers;
-    size_t probes;
+    size_t probes, keys_a_probe;
     double deadline;
     atomic_size_t next_probe;
     atomic_size_t records, record_bytes, code_bytes; /* that probes have seen */
@@ -77,7 +77,7 @@ static int probe_source(void *context, unsigned worker, struct mr_error *err)
             result = (int)count;
             continue;
         }
-        batch.count = mr_min(batch.count, KEYS_A_PROBE);
+        batch.count = mr_min(batch.count, sampling->keys_a_probe);
         batch.origin = NULL;
         if (!reader->encoder)
             result = sample_batch(sampling, &batch, NULL, &joined, err);
@@ -94,7 +94,9 @@ int mr_sample_source(struct mr_sorter *sorter, struct mr_buckets *buckets, struc
 {
     uint64_t size = sorter->source->size_bytes;
     struct sampling sampling = new_sampling(sorter, size);
-    sampling.probes = mr_clamp(size / BYTES_A_PROBE, MIN_PROBES, MAX_PROBES);
+    size_t worth = sorter->source->probes_blocks ? BLOCK_PROBE_WORTH : 1;
+    sampling.keys_a_probe = worth * KEYS_A_PROBE;
+    sampling.probes = mr_clamp(size / (worth * BYTES_A_PROBE), MIN_PROBES, MAX_PROBES);
     sampling.deadline = mr_monotonic_seconds() + PROBING_SECONDS(size);
     unsigned threads = sorter->source->ops->clone ? mr_sorter_threads(sorter, size / 64) : 1;
     if (!(sampling.readers = mr_sort_readers_open(sorter, threads, err)))

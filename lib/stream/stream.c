@@ -14,6 +14,8 @@
 
 /* Smaller reads go through the buffer; larger ones go straight to the caller's memory. */
 #define READ_AHEAD_BYTES (16 * MR_KIB)
+/* After a seek, the caller may want only a header before it seeks again. */
+enum { GLANCE_BYTES = 64 };
 
 struct mr_stream {
     struct mr_inlet *file;
@@ -24,7 +26,7 @@ struct mr_stream {
     struct mr_buffer ahead;
     size_t used;     /* of `ahead` */
     uint64_t offset; /* of the next byte that the caller gets */
-    bool ended;
+    bool ended, just_sought;
 };
 
 static ssize_t produce(struct mr_stream *stream, uint8_t *to, size_t size, struct mr_error *err)
@@ -48,7 +50,9 @@ int mr_stream_peek(struct mr_stream *stream, size_t size, struct mr_slice *ahead
             stream->used = 0;
         }
         /* `size` may come from a damaged file, so memory is committed only as the bytes come. */
-        size_t step = mr_clamp(size - buffer->size, READ_AHEAD_BYTES, mr_max(buffer->size, MR_MIB));
+        size_t least = stream->just_sought ? GLANCE_BYTES : READ_AHEAD_BYTES;
+        size_t step = mr_clamp(size - buffer->size, least, mr_max(buffer->size, MR_MIB));
+        stream->just_sought = false;
         if (mr_buffer_reserve(buffer, step, err) < 0)
             return -1;
         for (size_t goal = buffer->size + step; buffer->size < mr_min(goal, size);) {
@@ -177,6 +181,7 @@ int mr_stream_seek(struct mr_stream *stream, uint64_t offset, struct mr_error *e
     stream->file->position = stream->offset = offset;
     stream->ahead.size = stream->used = 0;
     stream->ended = false;
+    stream->just_sought = true;
     return 0;
 }
 
