@@ -1,13 +1,12 @@
 /* mr-reduce - group sorted records and reduce each group. */
 #include <stdio.h>
 
-#include "base/memory.h"
 #include "cli/formats.h"
-#include "cli/keys.h"
+#include "cli/grouping.h"
 #include "cli/spec.h"
 #include "cli/user_code.h"
+#include "format/pump.h"
 #include "task/aggregate.h"
-#include "task/groups.h"
 #include "task/reduce.h"
 
 struct args {
@@ -56,143 +55,86 @@ static const struct mr_command command = {
     .on_failure = abandon,
 };
 
-struct task {
-    const char *spec;
-    bool built_in;
-    struct mr_reducer reducer;
-    struct mr_resources resources;
-    size_t io_bytes; /* for the input, and as much for the output */
-    struct mr_source *input;
-    const struct mr_shape *shape;
-    struct mr_order *order;
-    struct mr_order *prefix; /* that -k names, if the stream has an order of its own */
-    struct mr_groups *groups;
-    struct mr_sink *output;
-};
-
-static int open_groups(struct mr_tool *tool, struct args *args, struct task *task,
-                       struct mr_error *err)
+static int reduce_by_user(const char *spec, const struct mr_reduce_config *config,
+                          const struct args *args, struct mr_source *input, struct mr_sink *output,
+                          struct mr_error *err)
 {
-    struct mr_input_config *config = &args->formats.input;
-    config->text_as = MR_FORMAT_KV;
-    config->refuse_empty = true;
-    config->threads = task->resources.threads;
-    config->turn_bytes = mr_min(task->io_bytes / 2, 256 * MR_KIB);
-    if (mr_keys_prepare(&args->keys, config, err) < 0 ||
-        !(task->input = mr_formats_open_input(&args->formats, tool, err)))
-        return -1;
-    const struct mr_shape *shape = task->shape = mr_input_shape(task->input);
-    if (mr_reducer_check_partial(task->spec, shape->partial, err) < 0)
-        return -1;
-
-    task->order = shape->order
-                      ? mr_order_parse(shape->order, &args->keys.spec, MR_FOR_GROUPING, err)
-                      : mr_keys_stream_order(&args->keys, shape, MR_FOR_GROUPING, err);
-    if (!task->order ||
-        (shape->order && mr_keys_given(&args->keys) &&
-         !(task->prefix = mr_keys_stream_order(&args->keys, shape, MR_FOR_GROUPING, err))))
-        return -1;
-    /* Partial states keep their whole keys, so that they can still be merged. */
-    bool on_prefix = task->prefix && !(task->built_in && args->combining);
-    task->groups =
-        mr_groups_new(task->input, task->order, on_prefix ? task->prefix : task->order, err);
-    return task->groups ? 0 : -1;
-}
-
-static struct mr_shape output_shape(const struct args *args, const struct task *task)
-{
-    bool identity = task->built_in && task->reducer.column_count == 0;
-    struct mr_shape shape = {.partial = identity ? task->shape->partial : NULL};
-    if (identity || args->combining)
-        shape.order = task->shape->order ? task->shape->order : mr_order_describe(task->order);
-    else if (task->built_in)
-        shape.order = mr_order_describe(task->prefix ? task->prefix : task->order);
-    if (task->built_in && args->combining && !identity)
-        shape.partial = task->spec;
-    return shape;
-}
-
-/* The last field that the -k options reach, or 0 if one runs to the end of the key. */
-static size_t last_key_field(const struct mr_keyspec *spec)
-{
-    size_t last = 0;
-    for (size_t i = 0; i < spec->key_count; i++) {
-        const char *comma = strchr(spec->keys[i], ',');
-        if (!comma)
-            return 0;
-        last = mr_max(last, strtoul(comma + 1, NULL, 10));
-    }
-    return last;
-}
-
-static int reduce(struct mr_tool *tool, struct args *args, struct task *task, struct mr_error *err)
-{
-    struct mr_group_reader groups = mr_groups_reader(task->groups);
     struct mr_user_config user = mr_user_resolve(&args->user);
-    user.keys_only = !mr_format_has_values(task->shape->format);
-    user.memory_bytes = task->resources.memory_bytes - 2 * task->io_bytes;
-    user.spill = (struct mr_spill_config){&task->resources.temp, .meter = tool->meter};
-    user.meter = tool->meter;
-    if (mr_is_user_code(task->spec))
-        return mr_user_reduce(task->spec, &user, args->combining, groups, task->output, err);
-    if (!task->built_in)
-        return mr_aggregate_reduce(&user, args->combining, groups, task->output, err);
-
-    const struct mr_keyspec *keys = &args->keys.spec;
-    struct mr_reduce_config config = {
-        .reducer = &task->reducer,
-        .partial_input = task->shape->partial,
-        .combining = args->combining,
-        .key_fields = args->combining || user.keys_only ? 0 : last_key_field(keys),
-        .key_separator = keys->has_separator ? keys->separator : '\t',
-        .write_piece =
-            args->formats.output.shape.format == MR_FORMAT_KV ? mr_output_write_piece : NULL,
-        .memory_bytes = user.memory_bytes,
-        .spill = user.spill,
-    };
-    return mr_reduce(&config, groups, task->output, err);
+    user.keys_only = input->keys_only;
+    user.memory_bytes = config->memory_bytes;
+    user.spill = config->fold.spill;
+    user.meter = config->meter;
+    struct mr_groups *groups = mr_groups_new(config->grouping, err);
+    if (!groups)
+        return -1;
+    struct mr_group_reader reader = mr_groups_reader(groups, input);
+    int status = mr_is_user_code(spec)
+                     ? mr_user_reduce(spec, &user, args->combining, reader, output, err)
+                     : mr_aggregate_reduce(&user, args->combining, reader, output, err);
+    mr_meter_count(config->meter, "groups", mr_groups_count(groups));
+    mr_groups_free(groups);
+    return status;
 }
 
-static int run(struct mr_tool *tool, struct args *args, struct task *task, struct mr_error *err)
+static int reduce_built_in(struct mr_reduce_config *config, const struct args *args,
+                           struct mr_source *input, struct mr_sink *output, struct mr_error *err)
 {
-    task->spec = mr_spec_take(tool, "reducer", err);
-    if (!task->spec)
-        return -1;
-    task->built_in = !mr_is_user_code(task->spec) && strcmp(task->spec, "aggregate") != 0;
-    if (task->built_in && mr_reducer_parse(task->spec, &task->reducer, err) < 0)
-        return -1;
-    if (args->describe) {
-        const char *kind = mr_reducer_combines(&task->reducer) ? "built-in combine" : "built-in";
-        return puts(task->built_in ? kind : "user") < 0 ? mr_fail_errno(err, "standard output") : 0;
-    }
+    if (args->formats.output.shape.format == MR_FORMAT_KV)
+        config->fold.write_piece = mr_output_write_piece;
+    struct mr_sink *stage = mr_reduce_open(config, output, err);
+    int status =
+        stage && mr_pump(input, stage, config->threads, err) == 0 ? mr_sink_finish(stage, err) : -1;
+    mr_sink_close(stage);
+    return status;
+}
 
-    task->resources = mr_resources_resolve(&args->resources, 0);
-    task->io_bytes = mr_min(task->resources.memory_bytes / 8, 8 * MR_MIB);
-    if (open_groups(tool, args, task, err) < 0)
-        return -1;
-    struct mr_shape shape = output_shape(args, task);
-    choose_output(args);
-    task->output = mr_formats_open_output(&args->formats, tool, &shape, false, &task->resources,
-                                          task->io_bytes, err);
-    if (!task->output || reduce(tool, args, task, err) < 0 ||
-        mr_order_check_fields(task->order, err) < 0)
-        return -1;
-    mr_meter_count(tool->meter, "groups", mr_groups_count(task->groups));
-    return mr_sink_finish(task->output, err);
+/* `reducer` is NULL unless the spec names a built-in one. */
+static int reduce(struct mr_tool *tool, struct args *args, const char *spec,
+                  const struct mr_reducer *reducer, struct mr_error *err)
+{
+    struct mr_resources resources = mr_resources_resolve(&args->resources, 0);
+    args->formats.input.threads = resources.threads;
+    resources.threads = reducer ? resources.threads : 1;
+    /* For the input, and as much for the output. */
+    size_t io_bytes = mr_min(resources.memory_bytes / 8, resources.threads * 4 * MR_MIB);
+    args->formats.input.turn_bytes = mr_min(io_bytes / 2 / resources.threads, 256 * MR_KIB);
+    struct mr_reduce_config config = {
+        .fold = {reducer, .combining = args->combining,
+                 .spill = {&resources.temp, .meter = tool->meter}},
+        .memory_bytes = resources.memory_bytes - 2 * io_bytes,
+        .threads = resources.threads,
+        .meter = tool->meter,
+    };
+    struct mr_grouped_input input = {0};
+    struct mr_sink *output = NULL;
+    int status = -1;
+    if (mr_grouped_input_open(&input, spec, &args->keys, &args->formats, tool, &config, err) == 0 &&
+        (output = mr_formats_open_output(&args->formats, tool, &input.result, false, &resources,
+                                         io_bytes, err)))
+        status = reducer ? reduce_built_in(&config, args, input.source, output, err)
+                         : reduce_by_user(spec, &config, args, input.source, output, err);
+    if (status == 0)
+        status = mr_order_check_fields(input.order, err) < 0 ? -1 : mr_sink_finish(output, err);
+    mr_sink_close(output);
+    mr_grouped_input_close(&input);
+    return status;
 }
 
 int main(int argc, char **argv)
 {
-    static struct args args;
-    struct task task = {0};
+    static struct args args = {.formats.input = {.text_as = MR_FORMAT_KV, .refuse_empty = true}};
     struct mr_error err;
+    struct mr_reducer reducer = {0};
     struct mr_tool *tool = mr_tool_start(&command, argc, argv, &args);
-    int status = run(tool, &args, &task, &err);
-    mr_sink_close(task.output);
-    mr_groups_free(task.groups);
-    mr_order_free(task.prefix);
-    mr_order_free(task.order);
-    mr_source_close(task.input);
+    const char *spec = mr_spec_take(tool, "reducer", &err);
+    bool built_in = spec && !mr_is_user_code(spec) && strcmp(spec, "aggregate") != 0;
+    if (!spec || (built_in && mr_reducer_parse(spec, &reducer, &err) < 0))
+        mr_die(tool, &err);
+    choose_output(&args);
+    const char *kind = mr_reducer_combines(&reducer) ? "built-in combine" : "built-in";
+    int status = !args.describe ? reduce(tool, &args, spec, built_in ? &reducer : NULL, &err)
+                 : puts(built_in ? kind : "user") < 0 ? mr_fail_errno(&err, "standard output")
+                                                      : 0;
     mr_keys_free(&args.keys);
     if (status < 0)
         mr_die(tool, &err);

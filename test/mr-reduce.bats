@@ -91,6 +91,50 @@ reduces() {
 	refused "order" mr-reduce identity in
 }
 
+# Every file is at least one turn.
+@test "groups that cross turns give the same results on several threads" {
+	mr-sort -s -t $'\t' -k1,1 "$NUMBERS" | split -l 37 -a 4 - piece.
+	: >piece.aaab.empty
+	for case in "${CASES[@]}"; do
+		echo "$case"
+		mr-reduce -j3 -S64M --from kv --stats "${case%/*}" piece.* 2>stats | cmp - <(cut -f "1,${case#*/}" "$RESULTS")
+		(($(counter groups stats) == $(wc -l <"$RESULTS")))
+	done
+	mr-reduce -j3 --from kv identity piece.* | cmp - <(cat piece.*)
+	for reducer in count,max sum distinct top:2; do
+		cmp <(mr-reduce -j1 --from kv --combining $reducer piece.*) <(mr-reduce -j3 --from kv --combining $reducer piece.*)
+	done
+}
+
+@test "a sum may pass the limit in one turn and come back in another" {
+	local big=99999999999999999999999999999999999999
+	printf 'a\t%s\n' $big $big 1 >up
+	printf 'a\t%s\n' -$big -$big >down
+	[[ $(mr-reduce -j2 sum up up down down) == $'a\t2' ]]
+	refused "key 'a': overflow" mr-reduce -j2 sum up up down
+}
+
+@test "disorder at the start of a turn has its position" {
+	for key in a b d c e; do printf '%s%0600000d\n' $key 0; done >in.kv
+	mr-cat --from kv --to rec in.kv >in.rec
+	mr-cat --from kv --to seq in.kv >in.seq
+	cp in.kv in.csv
+	for format in kv rec seq csv; do
+		refused "in.$format:4: not sorted: 'c0" mr-reduce -j3 --from $format count in.$format
+		refused "-:4: not sorted: 'c0" mr-reduce -j3 --from $format identity < <(cat in.$format)
+	done
+}
+
+@test "the earliest error is reported, with the key that began its group" {
+	printf 'a\t1\nB\t1\n' >1
+	printf 'b\t1\n' >2
+	printf 'b\t2\nb\tx\nc\t1\n' >3
+	printf 'd\ty\na\t1\n' >4
+	for threads in 1 4; do
+		refused "key 'B': the value 'x'" mr-reduce -j$threads -f sum 1 2 3 4 4 4
+	done
+}
+
 @test "groups follow the stream's order, or the prefix of it that -k names" {
 	printf 'ann 9 b\nbob 1 c\nann 10 a\nann 2 c\n' | mr-map fields:1,2:3 | mr-sort -k1,1 -k2,2nr >sorted
 	[[ $(mr-reduce -k1,1 count,collect sorted) == $'ann\t3\ta,b,c\nbob\t1\tc' ]]
@@ -124,6 +168,8 @@ reduces() {
 	printf '%s\t%s\t%s\t%s\t%s\n' a 1 1 1 1 \
 		hot 600001 1000000300000.00000000 600001 1000000600000.00000000,1000000599999.00000000 \
 		z 1 2 1 2 | diff - out
+	within_budget 48 mr-reduce count,median,distinct,top:2 -j4 -S48M -o threaded in
+	cmp out threaded
 	within_budget 8 mr-reduce collect -S8M -o out in
 	sed -n 2p out | cut -f2 | tr , '\n' | cmp - <(grep hot in | cut -f2)
 	[[ $(sed -n '1p;3p' out) == $'a\t1\nz\t2' ]]

@@ -30,3 +30,7 @@ same_on_threads() {
 @test "mapping and combining" {
 	same_on_threads 'mr-map $threads --csv fields:3:4 --combine sum csv | mr-sort $threads | mr-reduce sum'
 }
+@test "reducing" {
+	same_on_threads 'mr-map --csv fields:3:4 csv | mr-sort >a && mr-reduce $threads count,sum,last a &&
+		mr-reduce $threads -S80M median,collect,top:2 a'
+}

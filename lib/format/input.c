@@ -39,7 +39,9 @@ struct handle {
     struct mr_source source;
     struct shared *shared;
     bool is_clone;
-    uint64_t number, records; /* of the turn */
+    uint64_t number, records;   /* of the turn */
+    const uint8_t *first_start; /* of its first record */
+    uint64_t first_batch_row;
     size_t probed_piece;
     int probed_fd;
     struct mr_turn turn;
@@ -174,6 +176,10 @@ static ssize_t input_read(struct mr_source *source, struct mr_batch *batch, stru
     }
     if (count > 0) {
         *batch = (struct mr_batch){handle->turn.records, (size_t)count, source};
+        if (handle->records == 0) {
+            handle->first_start = mr_turn_record_start(&handle->turn, 0);
+            handle->first_batch_row = handle->turn.batch_row;
+        }
         handle->records += (size_t)count;
     } else {
         mr_meter_count(config->meter, "input_records", handle->records);
@@ -191,7 +197,14 @@ static uint64_t input_offset(struct mr_source *source, size_t index)
 
 static struct mr_position input_locate(struct mr_source *source, size_t index)
 {
-    const struct mr_turn *turn = &handle_of(source)->turn;
+    struct handle *handle = handle_of(source);
+    struct mr_turn *turn = &handle->turn;
+    if (index == MR_FIRST_OF_TURN) {
+        index = 0;
+        turn->has_starts = true;
+        turn->starts[0] = handle->first_start;
+        turn->batch_row = handle->first_batch_row;
+    }
     return (struct mr_position){turn->file->name, turn->file->ops->row(turn, index),
                                 input_offset(source, index)};
 }

@@ -55,7 +55,7 @@ static uint64_t rows_row(const struct mr_turn *turn, size_t index)
 {
     struct mr_row_scanner scanner = {.rows = turn->rows};
     struct mr_slice before = {turn->bytes.data,
-                              (size_t)(turn->records[index].key.data - turn->bytes.data)};
+                              (size_t)(mr_turn_record_start(turn, index) - turn->bytes.data)};
     MR_SIMD_CALL(mr_rows_scan)(&turn->file->dialect, &scanner, before);
     return scanner.rows + 1;
 }

@@ -18,6 +18,10 @@ struct mr_position {
     uint64_t offset;  /* in bytes, after any decompression */
 };
 
+/* An index for `locate`: the first record of the claimed turn. The handle can then only be closed.
+ */
+#define MR_FIRST_OF_TURN SIZE_MAX
+
 struct mr_source_ops {
     /* Takes the next turn, which may prove empty: 1, 0 at the end of the stream, or -1. */
     int (*claim)(struct mr_source *source, uint64_t *turn, struct mr_error *err);

@@ -261,8 +261,9 @@ int mr_aggregate_reduce(const struct mr_user_config *config, bool combining,
 {
     struct aggregator a = {.combining = combining, .out.sink = sink};
     int result = -1;
-    if ((a.items = mr_bag_new(config->memory_bytes / 4 * 3, &config->spill, err)) &&
-        (a.totals = mr_bag_new(config->memory_bytes / 4, &config->spill, err)))
+    struct mr_bag_config items = {config->memory_bytes / 4 * 3, 1, &config->spill};
+    struct mr_bag_config totals = {config->memory_bytes / 4, 1, &config->spill};
+    if ((a.items = mr_bag_new(items, err)) && (a.totals = mr_bag_new(totals, err)))
         result = reduce(&a, groups, err);
     mr_bag_free(a.items);
     mr_bag_free(a.totals);

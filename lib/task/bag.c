@@ -16,12 +16,12 @@ enum {
 struct mr_bag {
     struct mr_source source;
     struct mr_sink sink;
-    size_t memory_bytes;
-    const struct mr_spill_config *spill;
+    struct mr_bag_config config;
     struct mr_spill_file *file;
     struct mr_spiller *spiller;
 
     struct mr_buffer frame;
+    size_t frame_bytes; /* at which it is spilled */
     uint64_t count;
     uint64_t bytes;
 
@@ -40,21 +40,26 @@ static int spill_frame(struct mr_bag *bag, struct mr_error *err)
 {
     if (!bag->spiller && !(bag->spiller = mr_spiller_new(err)))
         return -1;
-    if (!bag->file && !(bag->file = mr_spill_open(bag->spill, 0, err)))
+    if (!bag->file && !(bag->file = mr_spill_open(bag->config.spill, 0, err)))
         return -1;
     struct mr_slice frame = mr_buffer_slice(&bag->frame);
     bag->frame.size = 0;
     return mr_spill_append(bag->file, bag->spiller, frame, err);
 }
 
+static inline int make_room(struct mr_bag *bag, size_t size, struct mr_error *err)
+{
+    if (bag->frame.size > 0 && bag->frame.size + size > bag->frame_bytes &&
+        spill_frame(bag, err) < 0)
+        return -1;
+    return mr_buffer_reserve(&bag->frame, size, err);
+}
+
 int mr_bag_add(struct mr_bag *bag, struct mr_slice head, struct mr_slice tail, struct mr_error *err)
 {
     struct mr_buffer *frame = &bag->frame;
     size_t size = head.size + tail.size;
-    if (frame->size >= mr_clamp(bag->memory_bytes / 16, 16 * MR_KIB, 4 * MR_MIB) &&
-        spill_frame(bag, err) < 0)
-        return -1;
-    if (mr_buffer_reserve(frame, SIZE_BYTES + size, err) < 0)
+    if (make_room(bag, SIZE_BYTES + size, err) < 0)
         return -1;
     uint8_t *at = frame->data + frame->size;
     mr_store_le32(at, (uint32_t)size);
@@ -128,9 +133,9 @@ static int drain_many(struct mr_bag *bag, bool unique, struct mr_error *err)
     struct mr_sort_config config = {
         .order = &MR_BYTE_ORDER,
         .repeats = unique ? MR_REPEATS_DROP : MR_REPEATS_KEEP,
-        .memory_bytes = bag->memory_bytes - bag->memory_bytes / 4,
-        .threads = 1,
-        .spill = *bag->spill,
+        .memory_bytes = bag->config.memory_bytes - bag->config.memory_bytes / 4,
+        .threads = bag->config.threads,
+        .spill = *bag->config.spill,
     };
     return mr_sort(&bag->source, &bag->sink, &config, err);
 }
@@ -197,13 +202,25 @@ int mr_bag_replay(struct mr_bag *bag, mr_bag_visitor *visit, void *context, stru
     return end_draining(bag, drain_as_added(bag, err));
 }
 
-struct mr_bag *mr_bag_new(size_t memory_bytes, const struct mr_spill_config *spill,
-                          struct mr_error *err)
+int mr_bag_absorb(struct mr_bag *bag, struct mr_bag *later, struct mr_error *err)
+{
+    int more = start_draining(later, NULL, NULL, err);
+    while (more >= 0 && (more = load_frame(later, err)) > 0) {
+        later->frame_offset = later->frame.size;
+        if ((more = make_room(bag, later->frame.size, err)) == 0)
+            more = mr_buffer_append(&bag->frame, later->frame.data, later->frame.size, err);
+    }
+    bag->count += later->count;
+    bag->bytes += later->bytes;
+    return end_draining(later, more);
+}
+
+struct mr_bag *mr_bag_new(struct mr_bag_config config, struct mr_error *err)
 {
     struct mr_bag *bag = mr_alloc(1, sizeof *bag, err);
     if (bag) {
-        bag->memory_bytes = memory_bytes;
-        bag->spill = spill;
+        bag->config = config;
+        bag->frame_bytes = mr_clamp(config.memory_bytes / 16, 16 * MR_KIB, 4 * MR_MIB);
     }
     return bag;
 }

@@ -8,14 +8,21 @@
 
 struct mr_bag;
 
-/* `spill` is borrowed. */
-struct mr_bag *mr_bag_new(size_t memory_bytes, const struct mr_spill_config *spill,
-                          struct mr_error *err);
+struct mr_bag_config {
+    size_t memory_bytes;
+    unsigned threads;                    /* for sorting many items */
+    const struct mr_spill_config *spill; /* borrowed */
+};
+
+struct mr_bag *mr_bag_new(struct mr_bag_config config, struct mr_error *err);
 void mr_bag_free(struct mr_bag *bag); /* accepts NULL */
 
 /* The item is `head` followed by `tail`. Neither needs slack. */
 MR_MUST_CHECK int mr_bag_add(struct mr_bag *bag, struct mr_slice head, struct mr_slice tail,
                              struct mr_error *err);
+
+/* Adds all the items of `later`, and leaves it empty. */
+MR_MUST_CHECK int mr_bag_absorb(struct mr_bag *bag, struct mr_bag *later, struct mr_error *err);
 
 /* The item has slack, and is valid during the call. */
 typedef int mr_bag_visitor(void *context, struct mr_slice item, struct mr_error *err);

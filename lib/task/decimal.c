@@ -231,6 +231,14 @@ void mr_wide_sum_add(struct mr_wide_sum *sum, const struct mr_decimal *addend)
     sum->scale = (unsigned)mr_max(sum->scale, addend->scale);
 }
 
+void mr_wide_sum_absorb(struct mr_wide_sum *sum, struct mr_wide_sum *other)
+{
+    for (size_t i = 0; i < MR_COUNT_OF(sum->columns); i++)
+        sum->columns[i] += other->columns[i];
+    sum->scale = (unsigned)mr_max(sum->scale, other->scale);
+    *other = (struct mr_wide_sum){0};
+}
+
 int mr_wide_sum_take(struct mr_wide_sum *sum, struct mr_decimal *total, struct mr_error *err)
 {
     /* Once the leading columns pass this bound, those that follow cannot bring them back. */

@@ -100,6 +100,8 @@ struct mr_wide_sum {
 };
 
 void mr_wide_sum_add(struct mr_wide_sum *sum, const struct mr_decimal *addend);
+/* Leaves `other` zero. */
+void mr_wide_sum_absorb(struct mr_wide_sum *sum, struct mr_wide_sum *other);
 /* Leaves the sum zero. */
 MR_MUST_CHECK int mr_wide_sum_take(struct mr_wide_sum *sum, struct mr_decimal *total,
                                    struct mr_error *err);

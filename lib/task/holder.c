@@ -64,8 +64,10 @@ int mr_holder_add(struct mr_holder *holder, const struct mr_record *records, siz
     enum mr_column_kind kind = holder->column.kind;
     if (kind == MR_COLUMN_FIRST)
         return holder->count++ ? 0 : mr_buffer_assign(&holder->value, records[0].value, err);
-    if (kind == MR_COLUMN_LAST)
+    if (kind == MR_COLUMN_LAST) {
+        holder->count = 1;
         return mr_buffer_assign(&holder->value, records[count - 1].value, err);
+    }
 
     int status = 0;
     for (size_t i = 0; i < count && status == 0; i++) {
@@ -77,6 +79,26 @@ int mr_holder_add(struct mr_holder *holder, const struct mr_record *records, siz
             status = mr_bag_add(holder->bag, records[i].value, MR_EMPTY_SLICE, err);
     }
     return status;
+}
+
+static int add_top_item(void *holder, struct mr_slice item, struct mr_error *err)
+{
+    return add_for_top(holder, mr_slice_from(item, TOP_HEAD_BYTES), err);
+}
+
+int mr_holder_absorb(struct mr_holder *holder, struct mr_holder *later, struct mr_error *err)
+{
+    enum mr_column_kind kind = holder->column.kind;
+    uint64_t count = later->count;
+    later->count = 0;
+    if (kind == MR_COLUMN_FIRST || kind == MR_COLUMN_LAST) {
+        struct mr_record kept = {MR_EMPTY_SLICE, mr_buffer_slice(&later->value)};
+        return count > 0 ? mr_holder_add(holder, &kept, 1, err) : 0;
+    }
+    if (kind == MR_COLUMN_TOP)
+        return mr_bag_replay(later->bag, add_top_item, holder, err);
+    holder->count += count;
+    return mr_bag_absorb(holder->bag, later->bag, err);
 }
 
 static int visit_if_top(void *context, struct mr_slice item, struct mr_error *err)
@@ -139,14 +161,14 @@ int mr_holder_drain(struct mr_holder *holder, mr_bag_visitor *visit, void *conte
     return status;
 }
 
-struct mr_holder *mr_holder_new(struct mr_column column, size_t memory_bytes,
-                                const struct mr_spill_config *spill, struct mr_error *err)
+struct mr_holder *mr_holder_new(struct mr_column column, struct mr_bag_config bag,
+                                struct mr_error *err)
 {
     struct mr_holder *holder = mr_alloc(1, sizeof *holder, err);
     if (!holder)
         return NULL;
     holder->column = column;
-    holder->bag = mr_bag_new(memory_bytes, spill, err);
+    holder->bag = mr_bag_new(bag, err);
     if (holder->bag)
         return holder;
     free(holder);

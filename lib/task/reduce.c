@@ -1,292 +1,295 @@
-/* reduce.c - fold each group into running totals and holders, and write a record when it ends. */
+/* reduce.c - each thread reduces the groups that lie within its turn, and the rest are stitched.
+ *
+ * A turn's first group, its head, may go on from the turn before, and its last, the tail, into the
+ * next. Both are folded where they are read, and then absorbed by one shared fold, in turn order.
+ * So a giant group is read on all threads, and the serial work is two folds a turn.
+ *
+ * The results of a seam stand between those of its two turns, so either thread may write them: the
+ * one that gets there last does. A thread waits only at the end of its turn, or when it has failed,
+ * until its head is stitched. That also makes the error that is reported the earliest one.
+ */
 #include "task/reduce.h"
 
+#include <pthread.h>
+
 #include "base/memory.h"
-#include "base/units.h"
-#include "record/fields.h"
-#include "task/emitter.h"
-#include "task/holder.h"
+#include "merge/checker.h"
 
-/* A result that is longer goes out in pieces, where the sink allows. */
-#define PIECE_BYTES (128 * MR_KIB)
+/* For a thread whose folds keep values: enough to sort those of a turn without spilling. */
+#define THREAD_BYTES (8 * MR_MIB)
 
-struct reduction {
-    struct mr_reduce_config config;
-    const struct mr_reducer *reducer;
-    struct mr_emitter out;
-    struct mr_holder *holders[MR_MAX_COLUMNS]; /* NULL for a column made from totals */
-    size_t sum_index;                          /* among the totals, if there is a sum */
+struct seams {
+    /* These belong to whoever stitches. */
+    struct mr_groups *groups; /* sees the first and the last key of each turn */
+    struct mr_fold *fold;
+    uint64_t group_count;
 
-    bool in_group;
-    struct mr_slice key;
-    struct mr_buffer key_copy; /* of a group that outlasts its first batch */
-    bool has_totals;
-    struct mr_decimal totals[MR_TOTAL_KINDS];
-    bool has_carry;
-    struct mr_wide_sum carry; /* the part of the sum that did not fit */
-
-    struct mr_buffer result;
-    bool result_begun; /* a piece of it has been written */
-    uint64_t listed;   /* values of the current column */
+    pthread_mutex_t lock; /* guards the rest */
+    pthread_cond_t stitched;
+    uint64_t due_turn;    /* the tails of all turns before it have been absorbed */
+    struct head *offered; /* the heads that wait for that */
+    bool cancelled;
 };
 
-static int emit_totals(struct reduction *r, struct mr_error *err)
+/* Once offered, it belongs to whoever stitches, until `stitched` is set. */
+struct head {
+    struct head *next;
+    uint64_t turn;
+    bool has_records;
+    bool is_closed; /* another group starts in the turn */
+    struct mr_buffer key;
+    struct mr_fold *fold;
+
+    bool stitched; /* under the lock */
+    enum { SEAM_SOUND, SEAM_UNSORTED, SEAM_FAILED } verdict;
+    struct mr_error error;
+};
+
+struct stage {
+    struct mr_sink sink;
+    const struct mr_reduce_config *config;
+    struct seams *seams; /* NULL on one thread */
+    bool is_clone;
+    bool copying; /* the output is the input, and there are no folds */
+    struct mr_groups *groups;
+    struct mr_fold *fold;
+    struct mr_emitter out;
+
+    struct head head;
+    bool head_offered;
+    struct mr_source *origin;
+    struct mr_buffer last_key;
+    uint64_t heads_counted; /* by `groups`, which cannot tell whether they start a group */
+};
+
+static struct stage *stage_of(struct mr_sink *sink)
 {
-    uint8_t *text = mr_emitter_reserve(&r->out, MR_TOTALS_TEXT_BYTES, err);
-    if (!text)
-        return -1;
-    uint8_t *end = mr_totals_put(r->reducer, text, r->totals);
-    return mr_emit(&r->out, r->key, mr_emitter_keep(&r->out, text, end), err);
+    return MR_CONTAINER_OF(sink, struct stage, sink);
 }
 
-/* Makes way for a number that its total cannot take. */
-static MR_NOINLINE int set_sum_aside(struct reduction *r, struct mr_error *err)
-{
-    if (r->config.combining) {
-        r->has_totals = false;
-        return emit_totals(r, err);
-    }
-    mr_wide_sum_add(&r->carry, &r->totals[r->sum_index]);
-    r->totals[r->sum_index] = (struct mr_decimal){0};
-    r->has_carry = true;
-    return 0;
-}
-
-static int fold_value(struct reduction *r, struct mr_slice value, struct mr_error *err)
-{
-    const struct mr_reducer *reducer = r->reducer;
-    struct mr_decimal numbers[MR_TOTAL_KINDS];
-    bool is_state = r->config.partial_input && !reducer->needs_values;
-    if ((is_state ? mr_totals_of_state : mr_totals_of_value)(reducer, value, numbers, err) < 0)
-        return -1;
-
-    /* The sum goes first, since only it can fail to fit. */
-    size_t sum = r->sum_index;
-    if (r->has_totals && sum < reducer->total_count &&
-        !mr_decimal_add(&r->totals[sum], &numbers[sum])) {
-        if (set_sum_aside(r, err) < 0)
-            return -1;
-        r->totals[sum] = numbers[sum];
-    }
-    for (size_t i = 0; i < reducer->total_count; i++) {
-        if (!r->has_totals)
-            r->totals[i] = numbers[i];
-        else if (i != sum && !mr_total_fold(reducer->totals[i], &r->totals[i], &numbers[i]))
-            return mr_fail(err, MR_ERR_DATA, "overflow: the count is too large");
-    }
-    r->has_totals = true;
-    return 0;
-}
-
-/* Folds records into a lone sum, up to the first that needs more care. Returns how many. */
-static MR_ALWAYS_INLINE size_t add_short_values(struct reduction *r,
-                                                const struct mr_record *records, size_t count)
-{
-    int64_t sum = 0; /* a batch of short values cannot overflow it */
-    unsigned sum_scale = r->totals[0].scale;
-    size_t i = 0;
-    for (; i < count; i++) {
-        int64_t coefficient;
-        unsigned scale;
-        if (!mr_decimal_parse_short(records[i].value, &coefficient, &scale) ||
-            (scale != sum_scale && (i > 0 || r->has_totals)))
-            break;
-        sum_scale = scale;
-        sum += coefficient;
-    }
-    struct mr_decimal total = {sum, sum_scale};
-    if (r->has_totals)
-        return mr_decimal_add(&r->totals[0], &total) ? i : 0;
-    r->totals[0] = total;
-    r->has_totals = i > 0;
-    return i;
-}
-
-/* Folds consecutive records of one group. */
-static int fold_records(struct reduction *r, const struct mr_record *records, size_t count,
+static ssize_t scan_key(struct seams *seams, const struct mr_buffer *key, const bool **starts,
                         struct mr_error *err)
 {
-    const struct mr_reducer *reducer = r->reducer;
-    bool only_counts = reducer->total_count == 1 && !reducer->needs_numbers;
-    size_t done = reducer->total_count ? 0 : count;
-    if (only_counts && (!r->config.partial_input || reducer->needs_values)) {
-        r->totals[0].coefficient = (r->has_totals ? r->totals[0].coefficient : 0) + count;
-        r->has_totals = true;
-        done = count;
-    } else if (only_counts || (reducer->total_count == 1 && r->sum_index == 0)) {
-        done = add_short_values(r, records, count);
+    struct mr_record record = {mr_buffer_slice(key), MR_EMPTY_SLICE};
+    return mr_groups_scan(seams->groups, &(struct mr_batch){&record, 1, NULL}, starts, err);
+}
+
+/* Returns 1, 0 if the head is out of order, or -1. */
+static ssize_t absorb_head(struct stage *stage, struct head *head, struct mr_error *err)
+{
+    struct seams *seams = stage->seams;
+    const bool *starts;
+    ssize_t ordered = scan_key(seams, &head->key, &starts, err);
+    if (ordered <= 0)
+        return ordered;
+    seams->group_count += starts[0];
+    if (stage->copying)
+        return 1;
+    if (starts[0] && (mr_fold_end(seams->fold, &stage->out, err) < 0 ||
+                      mr_fold_begin(seams->fold, mr_buffer_slice(&head->key), err) < 0))
+        return -1;
+    if (mr_fold_absorb(seams->fold, head->fold, err) < 0 ||
+        (head->is_closed && mr_fold_end(seams->fold, &stage->out, err) < 0))
+        return -1;
+    return 1;
+}
+
+static int absorb_tail(struct stage *stage, struct mr_error *err)
+{
+    struct seams *seams = stage->seams;
+    const bool *starts;
+    if (stage->head.has_records && scan_key(seams, &stage->last_key, &starts, err) < 0)
+        return -1;
+    if (stage->copying || !stage->head.is_closed)
+        return 0;
+    if (mr_fold_begin(seams->fold, mr_fold_key(stage->fold), err) < 0)
+        return -1;
+    return mr_fold_absorb(seams->fold, stage->fold, err);
+}
+
+/* Stitches the head that is due, if it has been offered. Releases the lock. */
+static void stitch_due_head(struct stage *stage)
+{
+    struct seams *seams = stage->seams;
+    struct head **link = &seams->offered;
+    while (*link && (*link)->turn != seams->due_turn)
+        link = &(*link)->next;
+    struct head *head = seams->cancelled ? NULL : *link;
+    if (head) {
+        *link = head->next;
+        pthread_mutex_unlock(&seams->lock);
+        ssize_t sound = head->has_records ? absorb_head(stage, head, &head->error) : 1;
+        head->verdict = sound > 0 ? SEAM_SOUND : sound == 0 ? SEAM_UNSORTED : SEAM_FAILED;
+        pthread_mutex_lock(&seams->lock);
+        head->stitched = true;
+        pthread_cond_broadcast(&seams->stitched);
     }
-    for (; done < count; done++)
-        if (fold_value(r, records[done].value, err) < 0)
-            return -1;
-
-    for (size_t i = 0; reducer->needs_values && i < reducer->column_count; i++)
-        if (r->holders[i] && mr_holder_add(r->holders[i], records, count, err) < 0)
-            return -1;
-    return 0;
+    pthread_mutex_unlock(&seams->lock);
 }
 
-static int write_piece(struct reduction *r, bool last, struct mr_error *err)
+static void offer_head(struct stage *stage)
 {
-    bool first = !r->result_begun;
-    struct mr_slice piece = mr_buffer_slice(&r->result);
-    r->result_begun = !last;
-    r->result.size = 0;
-    if (mr_emitter_flush(&r->out, err) < 0)
-        return -1;
-    return r->config.write_piece(r->out.sink, r->key, piece, first, last, err);
+    struct seams *seams = stage->seams;
+    stage->head_offered = true;
+    pthread_mutex_lock(&seams->lock);
+    stage->head.next = seams->offered;
+    seams->offered = &stage->head;
+    stitch_due_head(stage);
 }
 
-static int append_value(void *context, struct mr_slice value, struct mr_error *err)
+/* Waits until all that comes before this turn's second group is done. Leaves `err` alone if that
+ * went well, and also if it is cancelled when `failed` says that `err` is set. */
+static int await_head(struct stage *stage, bool failed, struct mr_error *err)
 {
-    struct reduction *r = context;
-    return mr_buffer_append(&r->result, value.data, value.size, err);
-}
-
-static int append_to_list(void *context, struct mr_slice value, struct mr_error *err)
-{
-    static const struct mr_dialect list = {.separator = ',', .quoted = true};
-    struct reduction *r = context;
-    if ((r->listed++ > 0 && mr_buffer_append(&r->result, ",", 1, err) < 0) ||
-        mr_field_append(&list, value, &r->result, err) < 0)
-        return -1;
-    if (r->config.write_piece && r->result.size > PIECE_BYTES)
-        return write_piece(r, false, err);
-    if (r->key.size + r->result.size > MR_MAX_RECORD_BYTES)
-        return mr_fail(err, MR_ERR_DATA, "its list is longer than a record can be (%s)",
-                       mr_size_label(MR_MAX_RECORD_BYTES).text);
-    return 0;
-}
-
-static int count_value(void *context, struct mr_slice value, struct mr_error *err)
-{
-    (void)value;
-    (void)err;
-    struct reduction *r = context;
-    r->listed++;
-    return 0;
-}
-
-static struct mr_decimal total_of(const struct reduction *r, enum mr_total kind)
-{
-    size_t i = 0;
-    while (r->reducer->totals[i] != kind)
-        i++;
-    return r->totals[i];
-}
-
-static uint8_t *put_number(const struct reduction *r, enum mr_column_kind kind, uint8_t *to)
-{
-    switch (kind) {
-    case MR_COLUMN_COUNT:
-        return mr_decimal_put(to, total_of(r, MR_TOTAL_COUNT));
-    case MR_COLUMN_SUM:
-        return mr_decimal_put(to, total_of(r, MR_TOTAL_SUM));
-    case MR_COLUMN_MIN:
-        return mr_decimal_put(to, total_of(r, MR_TOTAL_MIN));
-    case MR_COLUMN_MAX:
-        return mr_decimal_put(to, total_of(r, MR_TOTAL_MAX));
-    case MR_COLUMN_MEAN:
-        return mr_decimal_put_mean(to, total_of(r, MR_TOTAL_SUM),
-                                   (uint64_t)total_of(r, MR_TOTAL_COUNT).coefficient);
-    default:
-        return mr_put_decimal(to, r->listed);
+    struct seams *seams = stage->seams;
+    struct head *head = &stage->head;
+    if (!stage->head_offered)
+        offer_head(stage);
+    pthread_mutex_lock(&seams->lock);
+    while (!head->stitched && !seams->cancelled)
+        pthread_cond_wait(&seams->stitched, &seams->lock);
+    bool stitched = head->stitched;
+    pthread_mutex_unlock(&seams->lock);
+    if (!stitched)
+        return failed ? -1 : mr_fail(err, MR_ERR_CANCELLED, "cancelled");
+    if (head->verdict == SEAM_UNSORTED) {
+        struct mr_record first = {mr_buffer_slice(&head->key), MR_EMPTY_SLICE};
+        mr_fail_disorder(&(struct mr_batch){&first, 1, NULL}, 0, err);
+        return mr_batch_blame(&(struct mr_batch){.origin = stage->origin}, MR_FIRST_OF_TURN, err);
     }
+    if (head->verdict == SEAM_FAILED && !(failed && head->error.kind == MR_ERR_CANCELLED))
+        *err = head->error;
+    return head->verdict == SEAM_SOUND ? 0 : -1;
 }
 
-static int append_column(struct reduction *r, size_t column, struct mr_error *err)
+/* Takes those of the first `count` records that belong to the head. Returns how many, or -1. */
+static ssize_t extend_head(struct stage *stage, const struct mr_batch *batch, const bool *starts,
+                           size_t count, struct mr_error *err)
 {
-    enum mr_column_kind kind = r->reducer->columns[column].kind;
-    struct mr_holder *holder = r->holders[column];
-    r->listed = 0;
-    if (kind == MR_COLUMN_COLLECT || kind == MR_COLUMN_TOP)
-        return mr_holder_drain(holder, append_to_list, r, err);
-    if (holder && kind != MR_COLUMN_DISTINCT)
-        return mr_holder_drain(holder, append_value, r, err);
-    if ((holder && mr_holder_drain(holder, count_value, r, err) < 0) ||
-        mr_buffer_reserve(&r->result, MR_DECIMAL_TEXT_BYTES, err) < 0)
-        return -1;
-    if (kind == MR_COLUMN_MEAN && (int64_t)total_of(r, MR_TOTAL_COUNT).coefficient <= 0)
-        return mr_fail(err, MR_ERR_DATA, "its partial states have no count");
-    r->result.size =
-        (size_t)(put_number(r, kind, r->result.data + r->result.size) - r->result.data);
-    return 0;
-}
-
-static int emit_value(void *context, struct mr_slice value, struct mr_error *err)
-{
-    struct reduction *r = context;
-    return mr_emit_copy(&r->out, r->key, value, err);
-}
-
-static int emit_result(struct reduction *r, struct mr_error *err)
-{
-    r->result.size = 0;
-    for (size_t i = 0; i < r->reducer->column_count; i++)
-        if ((i > 0 && mr_buffer_append(&r->result, "\t", 1, err) < 0) ||
-            append_column(r, i, err) < 0)
+    struct head *head = &stage->head;
+    size_t taken = 0;
+    if (!head->has_records) {
+        if (mr_buffer_assign(&head->key, batch->records[taken++].key, err) < 0)
             return -1;
-    if (r->result_begun)
-        return write_piece(r, true, err);
-    if (r->result.size <= PIECE_BYTES)
-        return emit_value(r, mr_buffer_slice(&r->result), err);
-    if (mr_emit(&r->out, r->key, mr_buffer_slice(&r->result), err) < 0)
-        return -1;
-    return mr_emitter_flush(&r->out, err);
-}
-
-static int end_group(struct reduction *r, struct mr_error *err)
-{
-    const struct mr_reducer *reducer = r->reducer;
-    r->has_totals = false;
-    if (MR_UNLIKELY(r->has_carry)) {
-        r->has_carry = false;
-        mr_wide_sum_add(&r->carry, &r->totals[r->sum_index]);
-        if (mr_wide_sum_take(&r->carry, &r->totals[r->sum_index], err) < 0)
-            return -1;
+        head->has_records = true;
+        stage->heads_counted += starts[0];
+        stage->origin = batch->origin;
     }
-    bool result_is_total = reducer->column_count == 1 && reducer->total_count == 1;
-    if (result_is_total || (r->config.combining && !reducer->needs_values))
-        return emit_totals(r, err);
-    if (r->config.combining)
-        return mr_holder_drain(r->holders[0], emit_value, r, err);
-    return emit_result(r, err);
-}
-
-static struct mr_slice result_key(const struct mr_reduce_config *config, struct mr_slice key)
-{
-    size_t fields = config->key_fields;
-    for (size_t i = 0; fields > 0 && i < key.size; i++)
-        if (key.data[i] == config->key_separator && --fields == 0)
-            key.size = i;
-    return key;
-}
-
-static int reduce_batch(struct reduction *r, const struct mr_batch *batch, const bool *starts,
-                        struct mr_error *err)
-{
-    bool key_in_batch = false;
-    for (size_t start = 0, end; start < batch->count; start = end) {
-        if (starts[start]) {
-            if (r->in_group && end_group(r, err) < 0)
-                return mr_blame_key(r->key, err);
-            r->key = result_key(&r->config, batch->records[start].key);
-            r->in_group = key_in_batch = true;
-        }
-        for (end = start + 1; end < batch->count && !starts[end];)
-            end++;
-        if (fold_records(r, batch->records + start, end - start, err) < 0)
-            return mr_blame_key(r->key, err);
+    const bool *start = memchr(starts + taken, true, count - taken);
+    taken = start ? (size_t)(start - starts) : count;
+    if (!stage->copying && taken > 0 && mr_fold_add(head->fold, batch->records, taken, err) < 0)
+        return await_head(stage, true, err) < 0
+                   ? -1
+                   : mr_blame_key(mr_fold_key(stage->seams->fold), err);
+    if (start) {
+        head->is_closed = true;
+        offer_head(stage);
     }
-    if (mr_emitter_flush(&r->out, err) < 0 ||
-        (key_in_batch && mr_buffer_assign(&r->key_copy, r->key, err) < 0))
+    return (ssize_t)taken;
+}
+
+/* Reduces the records from `from` up to `ordered`, and fails at the one after, if there is one. */
+static int reduce_batch(struct stage *stage, const struct mr_batch *batch, const bool *starts,
+                        size_t from, size_t ordered, struct mr_error *err)
+{
+    struct mr_batch sorted = {batch->records, ordered, batch->origin};
+    if ((stage->copying ? mr_sink_write(stage->out.sink, &sorted, err)
+                        : mr_fold_groups(stage->fold, batch->records + from, starts + from,
+                                         ordered - from, &stage->out, err)) < 0)
         return -1;
-    r->key = mr_buffer_slice(&r->key_copy);
-    return 0;
+    return ordered < batch->count ? mr_fail_disorder(batch, ordered, err) : 0;
+}
+
+static int write_alone(struct mr_sink *sink, const struct mr_batch *batch, struct mr_error *err)
+{
+    struct stage *stage = stage_of(sink);
+    const bool *starts;
+    ssize_t ordered = mr_groups_scan(stage->groups, batch, &starts, err);
+    return ordered < 0 ? -1 : reduce_batch(stage, batch, starts, 0, (size_t)ordered, err);
+}
+
+/* The scan compares a turn's first record with the last of this handle's previous turn. If those
+ * are out of order, then so is this seam, or else an earlier record, whose error wins. */
+static int write_in_turn(struct mr_sink *sink, const struct mr_batch *batch, struct mr_error *err)
+{
+    struct stage *stage = stage_of(sink);
+    const bool *starts;
+    ssize_t ordered = mr_groups_scan(stage->groups, batch, &starts, err), taken = 0;
+    if (ordered > 0 && !stage->head_offered &&
+        (taken = extend_head(stage, batch, starts, (size_t)ordered, err)) < 0)
+        return -1;
+    if (ordered < 0 ||
+        reduce_batch(stage, batch, starts, (size_t)taken, (size_t)ordered, err) < 0) {
+        await_head(stage, true, err);
+        return -1;
+    }
+    return ordered ? mr_buffer_assign(&stage->last_key, batch->records[ordered - 1].key, err) : 0;
+}
+
+static int begin_turn(struct mr_sink *sink, uint64_t turn, struct mr_error *err)
+{
+    struct stage *stage = stage_of(sink);
+    struct head *head = &stage->head;
+    head->turn = turn;
+    head->has_records = head->is_closed = head->stitched = stage->head_offered = false;
+    return mr_sink_begin(stage->out.sink, turn, err);
+}
+
+static int end_turn(struct mr_sink *sink, struct mr_error *err)
+{
+    struct stage *stage = stage_of(sink);
+    if (await_head(stage, false, err) < 0 || absorb_tail(stage, err) < 0)
+        return -1;
+    pthread_mutex_lock(&stage->seams->lock);
+    stage->seams->due_turn++;
+    stitch_due_head(stage);
+    return mr_sink_end(stage->out.sink, err);
+}
+
+static void cancel(struct mr_sink *sink)
+{
+    struct stage *stage = stage_of(sink);
+    pthread_mutex_lock(&stage->seams->lock);
+    stage->seams->cancelled = true;
+    pthread_cond_broadcast(&stage->seams->stitched);
+    pthread_mutex_unlock(&stage->seams->lock);
+    mr_sink_cancel(stage->out.sink);
+}
+
+static int finish(struct mr_sink *sink, struct mr_error *err)
+{
+    struct stage *stage = stage_of(sink);
+    struct mr_meter *meter = stage->config->meter;
+    mr_meter_count(meter, "groups", mr_groups_count(stage->groups) - stage->heads_counted);
+    if (stage->is_clone)
+        return mr_sink_finish(stage->out.sink, err);
+    if (stage->seams)
+        mr_meter_count(meter, "groups", stage->seams->group_count);
+    struct mr_fold *last = stage->seams ? stage->seams->fold : stage->fold;
+    return stage->copying ? 0 : mr_fold_end(last, &stage->out, err);
+}
+
+static void close_stage(struct mr_sink *sink)
+{
+    struct stage *stage = stage_of(sink);
+    if (stage->is_clone) {
+        mr_sink_close(stage->out.sink);
+    } else if (stage->seams) {
+        mr_groups_free(stage->seams->groups);
+        mr_fold_free(stage->seams->fold);
+        free(stage->seams);
+    }
+    mr_groups_free(stage->groups);
+    mr_fold_free(stage->fold);
+    mr_fold_free(stage->head.fold);
+    mr_emitter_free(&stage->out);
+    mr_buffer_free(&stage->head.key);
+    mr_buffer_free(&stage->last_key);
+    free(stage);
 }
 
 /* Whether the output is the input: for identity, and for states that combining cannot shrink. */
-static bool copies_records(const struct mr_reduce_config *config)
+static bool copies_records(const struct mr_fold_config *config)
 {
     const struct mr_reducer *reducer = config->reducer;
     if (!config->combining || !reducer->needs_values)
@@ -295,50 +298,79 @@ static bool copies_records(const struct mr_reduce_config *config)
            mr_reducer_has(reducer, MR_COLUMN_COLLECT);
 }
 
-static int reduce_groups(struct reduction *r, struct mr_group_reader groups, struct mr_error *err)
+/* On several threads, half of the memory is for the seams' fold and half for all the others. */
+static struct mr_sink *start_handle(struct stage *stage, struct mr_error *err)
 {
-    bool copying = copies_records(&r->config);
-    struct mr_batch batch;
-    const bool *starts;
-    ssize_t count;
-    while ((count = groups.next(groups.context, &batch, &starts, err)) > 0)
-        if ((copying ? mr_sink_write(r->out.sink, &batch, err)
-                     : reduce_batch(r, &batch, starts, err)) < 0)
-            return -1;
-    if (count < 0)
-        return -1;
-    if (r->in_group && end_group(r, err) < 0)
-        return mr_blame_key(r->key, err);
-    return mr_emitter_flush(&r->out, err);
+    const struct mr_reduce_config *config = stage->config;
+    size_t fold_bytes = config->memory_bytes / (stage->seams ? 4 * config->threads : 1);
+    stage->copying = copies_records(&config->fold);
+    if ((stage->groups = mr_groups_new(config->grouping, err)) &&
+        (stage->fold = mr_fold_new(&config->fold, fold_bytes, 1, err)) &&
+        (!stage->seams || (stage->head.fold = mr_fold_new(&config->fold, fold_bytes, 1, err))))
+        return &stage->sink;
+    close_stage(&stage->sink);
+    return NULL;
 }
 
-static int prepare(struct reduction *r, struct mr_error *err)
+static struct mr_sink *clone_stage(struct mr_sink *sink, struct mr_error *err)
 {
-    const struct mr_reducer *reducer = r->reducer;
-    while (r->sum_index < reducer->total_count && reducer->totals[r->sum_index] != MR_TOTAL_SUM)
-        r->sum_index++;
-    for (size_t i = 0; i < reducer->column_count; i++) {
-        if (reducer->columns[i].kind < MR_COLUMN_MEDIAN)
-            continue;
-        r->holders[i] =
-            mr_holder_new(reducer->columns[i], r->config.memory_bytes, &r->config.spill, err);
-        if (!r->holders[i])
-            return -1;
+    struct stage *stage = stage_of(sink);
+    struct stage *clone = mr_alloc(1, sizeof *clone, err);
+    if (!clone || !(clone->out.sink = stage->out.sink->ops->clone(stage->out.sink, err))) {
+        free(clone);
+        return NULL;
     }
-    return 0;
+    clone->sink = *sink;
+    clone->config = stage->config;
+    clone->seams = stage->seams;
+    clone->is_clone = true;
+    return start_handle(clone, err);
 }
 
-int mr_reduce(const struct mr_reduce_config *config, struct mr_group_reader groups,
-              struct mr_sink *sink, struct mr_error *err)
+static int open_seams(struct stage *stage, struct mr_error *err)
 {
-    struct reduction r = {.config = *config, .reducer = config->reducer, .out.sink = sink};
-    /* Every holder keeps up to a tenth of its budget, but only one at a time sorts. */
-    r.config.memory_bytes = config->memory_bytes / (8 + r.reducer->column_count) * 8;
-    int status = prepare(&r, err) < 0 ? -1 : reduce_groups(&r, groups, err);
-    for (size_t i = 0; i < r.reducer->column_count; i++)
-        mr_holder_free(r.holders[i]);
-    mr_emitter_free(&r.out);
-    mr_buffer_free(&r.key_copy);
-    mr_buffer_free(&r.result);
-    return status;
+    const struct mr_reduce_config *config = stage->config;
+    struct seams *seams = stage->seams = mr_alloc(1, sizeof *seams, err);
+    if (!seams)
+        return -1;
+    *seams =
+        (struct seams){.lock = PTHREAD_MUTEX_INITIALIZER, .stitched = PTHREAD_COND_INITIALIZER};
+    if (!(seams->groups = mr_groups_new(config->grouping, err)))
+        return -1;
+    seams->fold = mr_fold_new(&config->fold, config->memory_bytes / 2, config->threads, err);
+    return seams->fold ? 0 : -1;
+}
+
+static unsigned usable_threads(const struct mr_reduce_config *config, const struct mr_sink *next)
+{
+    if (!next->ops->clone || !mr_fold_can_absorb(&config->fold))
+        return 1;
+    if (copies_records(&config->fold) || !mr_reducer_keeps_many(config->fold.reducer))
+        return config->threads;
+    return (unsigned)mr_clamp(config->memory_bytes / 2 / THREAD_BYTES, 1, config->threads);
+}
+
+struct mr_sink *mr_reduce_open(struct mr_reduce_config *config, struct mr_sink *next,
+                               struct mr_error *err)
+{
+    static const struct mr_sink_ops lone_ops = {
+        .write = write_alone, .finish = finish, .close = close_stage};
+    static const struct mr_sink_ops shared_ops = {.write = write_in_turn,
+                                                  .finish = finish,
+                                                  .close = close_stage,
+                                                  .clone = clone_stage,
+                                                  .begin = begin_turn,
+                                                  .end = end_turn,
+                                                  .cancel = cancel};
+    struct stage *stage = mr_alloc(1, sizeof *stage, err);
+    if (!stage)
+        return NULL;
+    config->threads = usable_threads(config, next);
+    stage->sink.ops = config->threads > 1 ? &shared_ops : &lone_ops;
+    stage->config = config;
+    stage->out.sink = next;
+    if (config->threads == 1 || open_seams(stage, err) == 0)
+        return start_handle(stage, err);
+    close_stage(&stage->sink);
+    return NULL;
 }

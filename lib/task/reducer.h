@@ -64,6 +64,12 @@ static inline bool mr_reducer_has_only(const struct mr_reducer *reducer, enum mr
     return reducer->kinds == 1U << kind;
 }
 
+/* Whether what it keeps of a group grows with the group. */
+static inline bool mr_reducer_keeps_many(const struct mr_reducer *reducer)
+{
+    return mr_reducer_has(reducer, MR_COLUMN_MEDIAN) || reducer->kinds >> MR_COLUMN_DISTINCT;
+}
+
 /* Whether a combiner can shrink unsorted records for it. */
 bool mr_reducer_combines(const struct mr_reducer *reducer);
 
