@@ -29,7 +29,7 @@ struct mr_monitor {
     double phase_start;
 };
 
-void mr_report_line(int fd, const char *const *fields, size_t count)
+int mr_report_line(int fd, const char *const *fields, size_t count, struct mr_error *err)
 {
     char line[8192];
     size_t used = 0;
@@ -39,9 +39,7 @@ void mr_report_line(int fd, const char *const *fields, size_t count)
         line[used++] = '\t';
     }
     line[mr_max(used, 1) - 1] = '\n';
-    struct mr_error err;
-    if (mr_write_all(fd, line, used, "MRKIT_REPORT", &err) < 0)
-        fprintf(stderr, "%s\n", err.message);
+    return mr_append_all(fd, line, used, "MRKIT_REPORT", err);
 }
 
 static void report(struct mr_monitor *monitor, const struct mr_progress *now)
@@ -52,10 +50,12 @@ static void report(struct mr_monitor *monitor, const struct mr_progress *now)
     snprintf(done, sizeof done, "%" PRIu64, now->done_bytes);
     snprintf(total, sizeof total, "%" PRIu64, now->total_bytes);
     const char *fields[] = {"progress", monitor->tool, now->phase ? now->phase : "", done, total};
-    mr_report_line(monitor->report_fd, fields, MR_COUNT_OF(fields));
-    if (strcmp(now->status, monitor->reported.status) != 0)
-        mr_report_line(monitor->report_fd, (const char *[]){"status", monitor->tool, now->status},
-                       3);
+    const char *status[] = {"status", monitor->tool, now->status};
+    struct mr_error ignored; /* the next tick tries again */
+    if (mr_report_line(monitor->report_fd, fields, MR_COUNT_OF(fields), &ignored) < 0 ||
+        (strcmp(now->status, monitor->reported.status) != 0 &&
+         mr_report_line(monitor->report_fd, status, MR_COUNT_OF(status), &ignored) < 0))
+        return;
     monitor->reported = *now;
 }
 

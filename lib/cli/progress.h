@@ -14,4 +14,5 @@ void mr_monitor_clear(struct mr_monitor *monitor);
 void mr_monitor_stop(struct mr_monitor *monitor);
 
 /* Appends a line of the report that tool.h describes. Tabs and newlines in fields become spaces. */
-void mr_report_line(int fd, const char *const *fields, size_t count);
+MR_MUST_CHECK int mr_report_line(int fd, const char *const *fields, size_t count,
+                                 struct mr_error *err);

@@ -38,6 +38,8 @@ struct process {
     struct mr_monitor *monitor;
     int report_fd;
     const char *printed_group;
+    struct mr_error report_error;
+    bool report_failed;
 };
 
 static struct process *process_of(struct mr_tool *tool)
@@ -138,11 +140,12 @@ static void publish_counter(void *context, const char *group, const char *name, 
         process->printed_group = group;
         fprintf(stderr, "\t%s=%" PRId64 "\n", name, value);
     }
-    if (process->report_fd >= 0) {
+    if (process->report_fd >= 0 && !process->report_failed) {
         char digits[24];
         snprintf(digits, sizeof digits, "%" PRId64, value);
         const char *fields[] = {"counter", process->tool.name, group, name, digits};
-        mr_report_line(process->report_fd, fields, MR_COUNT_OF(fields));
+        process->report_failed = mr_report_line(process->report_fd, fields, MR_COUNT_OF(fields),
+                                                &process->report_error) < 0;
     }
 }
 
@@ -159,8 +162,11 @@ int mr_tool_finish(struct mr_tool *tool)
         mr_error_set_errno(&err, "standard output: cannot write");
         mr_die(tool, &err);
     }
-    stop_monitor(process_of(tool));
-    mr_meter_visit(tool->meter, publish_counter, process_of(tool));
+    struct process *process = process_of(tool);
+    stop_monitor(process);
+    mr_meter_visit(tool->meter, publish_counter, process);
+    if (process->report_failed) /* a job acts on the counters */
+        mr_die(tool, &process->report_error);
     return 0;
 }
 
@@ -187,8 +193,10 @@ void mr_die(struct mr_tool *tool, const struct mr_error *err)
     if (err->kind != MR_ERR_CLOSED) {
         fprintf(stderr, "%s: %s\n", tool->name, err->message);
         const char *fields[] = {"error", tool->name, kind_name(err->kind), err->message};
-        if (process->report_fd >= 0)
-            mr_report_line(process->report_fd, fields, MR_COUNT_OF(fields));
+        struct mr_error second;
+        if (process->report_fd >= 0 &&
+            mr_report_line(process->report_fd, fields, MR_COUNT_OF(fields), &second) < 0)
+            fprintf(stderr, "%s: %s\n", tool->name, second.message);
         if (process->command->on_failure)
             process->command->on_failure(process->args);
     }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 /* After a failed call: whether to make it again. A descriptor that we inherit may not block. */
@@ -63,6 +64,17 @@ int mr_write_all(int fd, const void *from, size_t size, const char *name, struct
             return mr_fail_errno(err, "%s: cannot write", name);
     }
     return 0;
+}
+
+int mr_append_all(int fd, const void *from, size_t size, const char *name, struct mr_error *err)
+{
+    bool locked = flock(fd, LOCK_EX) == 0; /* not every file system has locks */
+    off_t start = lseek(fd, 0, SEEK_END);
+    int result = mr_write_all(fd, from, size, name, err);
+    if (result < 0 && locked && start >= 0 && ftruncate(fd, start) < 0)
+        mr_error_append(err, "; its last line may be cut");
+    flock(fd, LOCK_UN);
+    return result;
 }
 
 int mr_pwrite_all(int fd, const void *from, size_t size, uint64_t offset, const char *name,

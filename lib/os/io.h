@@ -18,6 +18,9 @@ MR_MUST_CHECK ssize_t mr_pread_full(int fd, void *to, size_t size, uint64_t offs
 
 MR_MUST_CHECK int mr_write_all(int fd, const void *from, size_t size, const char *name,
                                struct mr_error *err);
+/* For a file that several processes append to: the bytes arrive together, or not at all. */
+MR_MUST_CHECK int mr_append_all(int fd, const void *from, size_t size, const char *name,
+                                struct mr_error *err);
 MR_MUST_CHECK int mr_pwrite_all(int fd, const void *from, size_t size, uint64_t offset,
                                 const char *name, struct mr_error *err);
 /* Uses up `parts`. */
