@@ -30,7 +30,7 @@ struct mr_outfile {
     bool preallocated;
     char *name;
     char *target;     /* where the name's symbolic links lead */
-    char *directory;  /* of the target */
+    char *directory;  /* of the draft, with a slash at its end */
     char *draft_path; /* while the draft has a name, which is then registered for cleanup */
 };
 
@@ -83,7 +83,7 @@ static bool is_standard_output(const char *path)
            named.st_dev == standard.st_dev && named.st_ino == standard.st_ino;
 }
 
-/* Gives the draft a hidden name beside the target, creating it if it is not open yet. */
+/* Gives the draft a hidden name, creating it if it is not open yet. */
 static int name_draft(struct mr_outfile *file, mode_t mode, struct mr_error *err)
 {
     uint64_t unique;
@@ -114,7 +114,7 @@ static int name_draft(struct mr_outfile *file, mode_t mode, struct mr_error *err
 }
 
 /* Naming a nameless file later takes /proc, and NFS has no such files. */
-static int open_draft_beside(struct mr_outfile *file, mode_t mode, struct mr_error *err)
+static int open_draft(struct mr_outfile *file, mode_t mode, struct mr_error *err)
 {
     if (access("/proc/self/fd", X_OK) == 0) {
         file->fd = open(file->directory, O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
@@ -124,6 +124,17 @@ static int open_draft_beside(struct mr_outfile *file, mode_t mode, struct mr_err
             return fail_to("create", file, err);
     }
     return name_draft(file, mode, err);
+}
+
+static int open_draft_elsewhere(struct mr_outfile *file, const char *directory,
+                                struct mr_error *err)
+{
+    free(file->directory);
+    file->directory = mr_format(err, "%s/", directory);
+    if (file->directory && open_draft(file, 0600, err) == 0)
+        return 0;
+    mr_error_append(err, " by way of %s; choose another directory with -T or TMPDIR", directory);
+    return -1;
 }
 
 /* These hold access control lists and security labels. */
@@ -171,12 +182,8 @@ static int open_over_old(struct mr_outfile *file, bool is_descriptor,
         return 0;
     }
     file->method = COPY;
-    if (is_descriptor || open_draft_beside(file, 0600, err) < 0) {
-        if (file->fd >= 0)
-            return -1;
-        file->fd = mr_temp_open(mr_temp_dir(temp, 0), err);
-        return file->fd;
-    }
+    if (is_descriptor || open_draft(file, 0600, err) < 0)
+        return file->fd >= 0 ? -1 : open_draft_elsewhere(file, mr_temp_dir(temp, 0), err);
     if (take_identity(file, &old)) {
         file->method = RENAME;
         close_fd(&file->target_fd);
@@ -200,7 +207,7 @@ static int open_path(struct mr_outfile *file, const struct mr_temp_dirs *temp, s
     if (errno != ENOENT || is_descriptor || !*file->name)
         return fail_to("write", file, err);
     file->method = RENAME;
-    return open_draft_beside(file, 0666, err);
+    return open_draft(file, 0666, err);
 }
 
 struct mr_outfile *mr_outfile_open(const char *path, const struct mr_temp_dirs *temp,
@@ -256,19 +263,22 @@ static int sync_directory(const struct mr_outfile *file, struct mr_error *err)
     return result;
 }
 
+/* Under the cleanup lock. */
+static void disown_draft(struct mr_outfile *file)
+{
+    mr_cleanup_forget_path(file->draft_path);
+    free(file->draft_path);
+    file->draft_path = NULL;
+}
+
 static int commit_by_rename(struct mr_outfile *file, bool durable, struct mr_error *err)
 {
-    if (!file->draft_path && name_draft(file, 0, err) < 0)
-        return -1;
     if (close_fd(&file->fd) < 0)
         return fail_to("write", file, err);
     mr_cleanup_relock();
     int result = rename(file->draft_path, file->target) < 0 ? fail_to("replace", file, err) : 0;
-    if (result == 0) {
-        mr_cleanup_forget_path(file->draft_path);
-        free(file->draft_path);
-        file->draft_path = NULL;
-    }
+    if (result == 0)
+        disown_draft(file);
     mr_cleanup_unlock();
     return result == 0 && durable ? sync_directory(file, err) : result;
 }
@@ -308,10 +318,24 @@ static int copy_over(struct mr_outfile *file, bool durable, struct mr_error *err
     if (copy_range(file, 0, overlap) < 0 || ftruncate(file->target_fd, draft.st_size) < 0 ||
         (durable && fsync(file->target_fd) < 0) || close_fd(&file->target_fd) < 0) {
         fail_to("write", file, err);
-        mr_error_append(err, "; it may be partly overwritten");
+        mr_error_append(err, "; it may be partly overwritten, but the whole result is in %s",
+                        file->draft_path);
+        disown_draft(file);
         return -1;
     }
     return 0;
+}
+
+/* The draft has a name by now, so that it outlives a crash or a failure in mid-copy. With the lock
+ * held, a signal waits until the file is whole. */
+static int commit_by_copy(struct mr_outfile *file, bool durable, struct mr_error *err)
+{
+    if (durable && sync_directory(file, err) < 0)
+        return -1;
+    mr_cleanup_relock();
+    int result = copy_over(file, durable, err);
+    mr_cleanup_unlock();
+    return result;
 }
 
 static int commit(struct mr_outfile *file, bool durable, struct mr_error *err)
@@ -322,19 +346,11 @@ static int commit(struct mr_outfile *file, bool durable, struct mr_error *err)
             file->fd = dup(STDOUT_FILENO);
         return close_fd(&file->fd) < 0 ? fail_to("write", file, err) : 0;
     }
-    if (file->preallocated && trim(file->fd) < 0)
+    if ((file->preallocated && trim(file->fd) < 0) || (durable && fsync(file->fd) < 0))
         return fail_to("write", file, err);
-    if (file->method == RENAME) {
-        if (durable && fsync(file->fd) < 0)
-            return fail_to("write", file, err);
-        return commit_by_rename(file, durable, err);
-    }
-    /* With the lock held, a signal waits until the file is whole. */
-    if (mr_cleanup_lock(err) < 0)
+    if (!file->draft_path && name_draft(file, 0, err) < 0)
         return -1;
-    int result = copy_over(file, durable, err);
-    mr_cleanup_unlock();
-    return result;
+    return (file->method == RENAME ? commit_by_rename : commit_by_copy)(file, durable, err);
 }
 
 int mr_outfile_commit(struct mr_outfile *file, bool durable, struct mr_error *err)
@@ -354,10 +370,9 @@ void mr_outfile_abort(struct mr_outfile *file)
     if (file->draft_path) {
         mr_cleanup_relock();
         unlink(file->draft_path);
-        mr_cleanup_forget_path(file->draft_path);
+        disown_draft(file);
         mr_cleanup_unlock();
     }
-    free(file->draft_path);
     free(file->directory);
     free(file->target);
     free(file->name);

@@ -3,7 +3,8 @@
  * A regular file is written without a name beside its target and renamed over it, following
  * symbolic links and keeping mode and owner. Where a rename cannot keep the file's identity (hard
  * links, another owner, an unwritable directory), it is finished elsewhere and copied over once
- * the space is reserved. Standard output, pipes and devices are written directly.
+ * the space is reserved; if that fails midway, the draft is kept and the error names it. Standard
+ * output, pipes and devices are written directly.
  *
  * Order: open, write to the descriptor, then commit or abort, which free it.
  */
