@@ -111,6 +111,7 @@ main() {
 	ship_files
 	write_settings
 	planned_slots=$("$tools/mr-task" plan "$job") || exit 2
+	[[ ! $callers_umask ]] || umask "$callers_umask"
 
 	if [[ -v option[dry-run] ]]; then
 		"$tools/mr-task" show "$job" || exit 2

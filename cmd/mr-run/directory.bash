@@ -1,7 +1,7 @@
 # The job directory: where it goes, who holds it, and what is copied into it.
 # shellcheck shell=bash disable=SC2034,SC2154 # the parts of mr-run share their variables
 
-job='' temporary='' lock=''
+job='' temporary='' lock='' callers_umask=''
 
 check_job_directory() {
 	named_job=${option[resume]:-${option[work]-${option[makefile]-}}}
@@ -43,7 +43,9 @@ open_job_directory() {
 		output='' launcher='' make_temporary_directory
 	elif [[ $named_job ]]; then
 		job=$named_job
-		[[ -d $job ]] || mkdir -p -- "$job" || exit 2
+		[[ -d $job ]] || { mkdir -p -- "$job" && chmod go= -- "$job"; } || exit 2
+		# One that the user has made keeps its mode, so what the plan puts in it is private too.
+		callers_umask=$(umask) && umask 077
 	else
 		make_temporary_directory
 	fi
@@ -85,7 +87,7 @@ spool_pipes() {
 # bsdtar refuses names with .. and will not write through a link.
 ship_files() {
 	local entry path alias
-	[[ ! -e $job/files ]] || { chmod -R u+w -- "$job/files" && rm -rf -- "$job/files"; } || exit 2
+	[[ ! -e $job/files ]] || { chmod -R u+rwX -- "$job/files" && rm -rf -- "$job/files"; } || exit 2
 	((${#shipped[@]})) || return 0
 	mkdir -- "$job/files" || exit 2
 	for entry in "${files[@]}"; do
@@ -99,5 +101,5 @@ ship_files() {
 		bsdtar -x --no-same-owner --no-same-permissions -C "$job/files/$alias" -f "$path" ||
 			die "cannot unpack $path"
 	done
-	chmod -R u+w -- "$job/files" || exit 2
+	chmod -R u+rwX -- "$job/files" || exit 2
 }

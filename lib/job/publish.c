@@ -92,7 +92,7 @@ static int send_parts(const struct mr_job *job, const struct mr_history *history
 static bool is_empty_part(const struct mr_past_task *task, enum mr_stage stage)
 {
     const char *writer = stage == MR_STAGE_MAP ? "mr-map" : "mr-reduce";
-    return mr_counters_find(&task->counters, writer, "output_records") <= 0;
+    return mr_counters_find(&task->counters, writer, "output_records") == 0;
 }
 
 /* A job directory that is kept shares no file with the output, which its owner may edit. */
@@ -159,7 +159,7 @@ static struct mr_path draft_path(const struct mr_job *job)
 {
     struct mr_path copy = mr_path("%s", job->output);
     const char *parent = dirname(copy.text);
-    struct mr_path inside = mr_path("%s/result", job->directory);
+    struct mr_path inside = mr_path("%s/attempts/result", job->directory);
     /* rename(2) compares the mounts before it looks for the file. */
     mr_remove_tree(inside.text);
     struct mr_path beside = mr_path("%s/.mr-run.%s.part", parent, job->id);
