@@ -1,7 +1,6 @@
 /* mr-status - report on a running or finished job. */
-#include <stdlib.h>
-
 #include "cli/tool.h"
+#include "job/compose.h"
 #include "job/summary.h"
 #include "os/io.h"
 #include "os/outfile.h"
@@ -43,11 +42,12 @@ static int print(FILE *to, const struct mr_summary *summary, const struct args *
     return 0;
 }
 
-static int deliver(const char *path, const char *text, size_t size, struct mr_error *err)
+static int deliver(const char *path, struct mr_slice text, struct mr_error *err)
 {
     struct mr_temp_dirs temp = {0};
     struct mr_outfile *file = mr_outfile_open(path, &temp, err);
-    if (file && mr_write_all(mr_outfile_fd(file), text, size, mr_outfile_name(file), err) == 0)
+    if (file &&
+        mr_write_all(mr_outfile_fd(file), text.data, text.size, mr_outfile_name(file), err) == 0)
         return mr_outfile_commit(file, false, err);
     mr_outfile_abort(file);
     return -1;
@@ -55,17 +55,16 @@ static int deliver(const char *path, const char *text, size_t size, struct mr_er
 
 static int report(const struct mr_summary *summary, const struct args *args, struct mr_error *err)
 {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *page = open_memstream(&text, &size);
+    struct mr_buffer text = {0};
+    FILE *page = mr_compose_open(&text, err);
     if (!page)
-        return mr_fail_errno(err, "cannot compose the report");
+        return -1;
     int result = print(page, summary, args, err);
-    if (mr_stdio_close(page, "the report", err) < 0)
+    if (mr_compose_close(page, err) < 0)
         result = -1;
     if (result == 0)
-        result = deliver(args->output, text, size, err);
-    free(text);
+        result = deliver(args->output, mr_buffer_slice(&text), err);
+    mr_buffer_free(&text);
     return result;
 }
 

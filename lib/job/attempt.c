@@ -10,6 +10,7 @@
 
 #include "base/memory.h"
 #include "base/meter.h"
+#include "job/compose.h"
 #include "job/environment.h"
 #include "job/report.h"
 #include "job/watch.h"
@@ -67,16 +68,13 @@ static int make_directories(struct attempt *attempt, struct mr_error *err)
     return mr_directory_visit(mr_path("%s/files", job->directory).text, link_shipped, attempt, err);
 }
 
-static char *write_script(const struct attempt *attempt, struct mr_error *err)
+static int write_script(const struct attempt *attempt, struct mr_buffer *script,
+                        struct mr_error *err)
 {
     const struct mr_step *step = attempt->task->step;
-    char *script = NULL;
-    size_t size;
-    FILE *text = open_memstream(&script, &size);
-    if (!text) {
-        mr_error_set_errno(err, "cannot compose a command");
-        return NULL;
-    }
+    FILE *text = mr_compose_open(script, err);
+    if (!text)
+        return -1;
     if (attempt->job->task_memory_bytes)
         fprintf(text, "ulimit -d %" PRIu64 " || exit\n", attempt->job->task_memory_bytes / MR_KIB);
     struct mr_path output = mr_path("%s/output", attempt->directory.text);
@@ -87,10 +85,8 @@ static char *write_script(const struct attempt *attempt, struct mr_error *err)
     };
     mr_task_print_command(text, attempt->job, attempt->task, &command);
     fputs(pipeline_status, text);
-    if (mr_stdio_close(text, "a command", err) == 0)
-        return script;
-    free(script);
-    return NULL;
+    fputc('\0', text);
+    return mr_compose_close(text, err);
 }
 
 static int start(struct attempt *attempt, struct mr_child *shell, struct mr_error *err)
@@ -101,18 +97,19 @@ static int start(struct attempt *attempt, struct mr_child *shell, struct mr_erro
         return -1;
     if (job->niceness)
         (void)setpriority(PRIO_PROCESS, 0, (int)job->niceness - 20); /* raising needs privilege */
-    char *script = write_script(attempt, err);
-    if (!script)
-        return -1;
+    struct mr_buffer script = {0};
+    int result = write_script(attempt, &script, err);
     struct mr_child_config config = {
-        .argv = (const char *[]){"bash", "--norc", "-p", "-c", script, "mr-task", NULL},
+        .argv =
+            (const char *[]){"bash", "--norc", "-p", "-c", (char *)script.data, "mr-task", NULL},
         .directory = *attempt->work.text ? attempt->work.text : job->caller_directory,
         .streams = {{MR_CHILD_NULL, 0},
                     {MR_CHILD_FD, attempt->log_fd},
                     {MR_CHILD_FD, attempt->log_fd}},
     };
-    int result = mr_child_start(shell, &config, err);
-    free(script);
+    if (result == 0)
+        result = mr_child_start(shell, &config, err);
+    mr_buffer_free(&script);
     return result;
 }
 

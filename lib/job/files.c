@@ -99,13 +99,9 @@ int mr_path_save(const char *path, int flags, struct mr_slice text, struct mr_er
     int fd = mr_path_create(path, flags, err);
     if (fd < 0)
         return -1;
-    return close_written(fd, mr_write_all(fd, text.data, text.size, path, err), path, err);
-}
-
-int mr_stdio_close(FILE *file, const char *path, struct mr_error *err)
-{
-    bool failed = ferror(file);
-    return fclose(file) != 0 || failed ? mr_fail_errno(err, "%s: cannot write", path) : 0;
+    int result =
+        (flags & O_APPEND ? mr_append_all : mr_write_all)(fd, text.data, text.size, path, err);
+    return close_written(fd, result, path, err);
 }
 
 int mr_path_send(const char *path, int fd, const char *name, struct mr_error *err)

@@ -27,8 +27,6 @@ const char *mr_path_tail(const char *path, size_t limit_bytes, struct mr_buffer 
 MR_MUST_CHECK int mr_path_create(const char *path, int flags, struct mr_error *err);
 MR_MUST_CHECK int mr_path_save(const char *path, int flags, struct mr_slice text,
                                struct mr_error *err);
-/* Closes a stream that was written, and reports any error that it has met. */
-MR_MUST_CHECK int mr_stdio_close(FILE *file, const char *path, struct mr_error *err);
 MR_MUST_CHECK int mr_path_send(const char *path, int fd, const char *name, struct mr_error *err);
 
 /* It may exist already. */

@@ -1,11 +1,13 @@
 #include "job/plan.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 #include "format/descriptor.h"
+#include "job/compose.h"
 #include "job/fingerprint.h"
 #include "job/history.h"
 #include "job/task.h"
@@ -203,12 +205,17 @@ static void print_rules(FILE *to, const struct planner *planner)
 
 static int write_makefile(const struct planner *planner, struct mr_error *err)
 {
-    struct mr_path path = mr_path("%s/Makefile", planner->job->directory);
-    FILE *file = fopen(path.text, "we");
-    if (!file)
-        return mr_fail_errno(err, "%s", path.text);
-    print_rules(file, planner);
-    return mr_stdio_close(file, path.text, err);
+    struct mr_buffer rules = {0};
+    FILE *text = mr_compose_open(&rules, err);
+    if (!text)
+        return -1;
+    print_rules(text, planner);
+    int result = mr_compose_close(text, err);
+    if (result == 0)
+        result = mr_path_save(mr_path("%s/Makefile", planner->job->directory).text, O_TRUNC,
+                              mr_buffer_slice(&rules), err);
+    mr_buffer_free(&rules);
+    return result;
 }
 
 /* Removing the attempts also cancels any that a killed run has left on other machines. */
