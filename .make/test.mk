@@ -23,7 +23,7 @@ THREAD_TESTS := $(filter test/unit.bats test/threads.bats,$(TESTS))
 SUBMAKE_FLAGS = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(CORES))
 
 .PHONY: unit test-programs test test-asan test-tsan test-portable test-arm64 test-cluster \
-	test-hadoop test-scale fuzz fuzzers bench
+	test-faults test-hadoop test-scale fuzz fuzzers bench
 unit: $(UNIT_TESTS)
 test-programs: all $(UNIT_TESTS) $(BENCH_TOOLS)
 
@@ -65,6 +65,9 @@ test-arm64: all ## the tests on arm64, under qemu-user
 	test/arm64 wrap $(ARM64)
 	MRKIT_INSTRUMENTED=qemu MRKIT_BUILD=$(ARM64) MRKIT_OTHER_BUILD="$(abspath $(B))" \
 		CC=aarch64-linux-gnu-gcc test/run $(VARIANT_TESTS)
+
+test-faults: ## fail every call of each tool and job in its turn, and kill 200 jobs
+	MRKIT_ROUNDS=200 $(MAKE) $(SUBMAKE_FLAGS) test TESTS='test/faults.bats test/mr-run-failures.bats'
 
 test-cluster: all ## jobs on a three-node Slurm that it starts; needs root
 	$(WITH_TOOLS) bats test/cluster

@@ -201,22 +201,45 @@ hanging_processes_end() {
 	[[ $(rerun_tasks out) == 'map-00002 reduce-00000' ]]
 }
 
-@test "whichever process is killed, and when, the result is right or absent, and resuming mends it" {
+@test "an input that changes size after the plan fails the job, and resuming plans again" {
+	for size in +1 -2; do
+		rm -rf out changed
+		mapper map <<<"[ \$MRKIT_PART != 0 ] || [ -e changed ] || { : >changed; truncate -s $size corpus/b; }"
+		run -2 mr-run --map exec:./map --reduce sum -j 1 -o out corpus
+		[[ $output == *'failed after 1 attempt'*'corpus/b: has changed size'* && ! -e out ]]
+		eval "${lines[-1]}"
+		[[ $(job_counter out 'Bytes Read') == "$(cat corpus/* | wc -c)" ]]
+	done
+}
+
+@test "whichever process is killed, and when, the output is the old or the right one, and resumes" {
 	RANDOM=${MRKIT_SEED:-1}
 	echo "MRKIT_SEED=${MRKIT_SEED:-1}"
-	command=(mr-run --map words --reduce sum --split-size 2K -r 2 --work job -o out corpus)
-	for ((round = 0; round < ${MRKIT_ROUNDS:-6}; round++)); do
+	command=(mr-run --map words --reduce sum --split-size 2K -r 2 --work job --force -o out corpus)
+	start=${EPOCHREALTIME/./}
+	"${command[@]}"
+	span_ms=$(((${EPOCHREALTIME/./} - start) / 1000))
+	for ((kills = 0; kills < ${MRKIT_ROUNDS:-6}; )); do
 		rm -rf job out
+		mkdir out && echo old >out/part-00007
 		set -m
-		"${command[@]}" 3>&- &
+		"${command[@]}" --attempts $((1 + RANDOM % 2)) 3>&- &
 		driver=$!
 		set +m
-		sleep "0.0$((RANDOM % 10))$((RANDOM % 10))"
-		mapfile -t pids < <(pgrep -g "$driver")
-		((${#pids[@]} == 0)) || kill -KILL "${pids[RANDOM % ${#pids[@]}]}" || true
+		pause_ms=$((RANDOM % span_ms))
+		sleep "${pause_ms}e-3"
+		mapfile -t pids < <(pgrep --runstates R,S,D -g "$driver")
+		if ((${#pids[@]} == 0)); then
+			span_ms=$((pause_ms + 1))
+		elif kill -KILL "${pids[RANDOM % ${#pids[@]}]}"; then
+			kills=$((kills + 1)) span_ms=$((span_ms + span_ms / 20 + 1))
+		fi
 		if wait "$driver"; then [[ -e out/_SUCCESS ]]; fi
 		eventually group_is_gone "$driver"
-		[[ -e out ]] || "${command[@]}" --resume
+		if [[ ! -e out/_SUCCESS ]]; then
+			[[ $(cat out/*) == old ]]
+			"${command[@]}" --resume
+		fi
 		sort out/part-* | cmp - expected
 		[[ $(ls -A) == $'corpus\nexpected\njob\nout' && -z $(ls -A "$TMPDIR") ]]
 	done

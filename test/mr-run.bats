@@ -149,6 +149,27 @@ setup() {
 	[[ -z $(find .. -name hit) ]]
 }
 
+@test "odd names and keys stay text in a Makefile, in printed commands and in the report" {
+	odd=$'<b>a b\'c"$(touch hit)$(shell touch hit)`touch hit`%s%#:;\n\\*'
+	key=${odd//$'\n'/}
+	printf '%s\t1\n' "$key" "$key" >"$odd"
+	job=(mr-run --from kv --map exec:cat --reduce sum --total-order -r 2 --name "$odd" -o "out$odd" "$odd")
+	"${job[@]}" --makefile "plan$odd"
+	make -C "plan$odd"
+	[[ $(cat "out$odd"/part-*) == "$key"$'\t2' ]]
+	mr-status --html "out$odd" >page
+	grep -q '&#60;b&#62;a b&#39;c&#34;' page
+	run -1 grep '<b>a b' page
+
+	job=(mr-run --map 'exec:test -e mended && cat' --from kv --attempts 1 -o "again$odd" "$odd")
+	run -2 "${job[@]}" --work "job$odd"
+	touch mended
+	eval "$(sed -n 's/.*to rerun this task alone: //p' <<<"$output")"
+	eval "${lines[-1]}"
+	cmp "again$odd/part-00000" "$odd"
+	[[ -z $(find . -name hit) ]]
+}
+
 @test "commands run in the caller's directory, with settings, a task id and a private TMPDIR" {
 	printf '# a job file\r\nmy.size = 3\r\ncolour=red\r\n' >job.conf
 	program tell <<-'END'
@@ -171,12 +192,32 @@ setup() {
 
 @test "an archive cannot write outside its directory" {
 	mkdir outside && echo bad >payload && ln -s "$PWD/outside" door
+	echo safe >victim && ln payload twin && chmod 500 outside
 	tar cPf dots.tar --transform 's,payload,../../../outside/payload,' payload
 	tar cf link.tar door && tar rf link.tar --transform 's,payload,door/payload,' payload
-	for archive in dots.tar link.tar; do
+	tar cPf hard.tar --transform "s,^payload,$PWD/victim,RS" payload twin && tar --delete -f hard.tar payload
+	for archive in dots.tar link.tar hard.tar; do
 		refused 'cannot unpack' mr-run --archive $archive --map exec:cat --work job corpus/c
 	done
-	[[ -z $(ls outside) ]]
+	tar cPf absolute.tar --transform "s,payload,$PWD/outside/payload," payload door
+	mr-run --archive 'absolute.tar#lib' --map exec:cat --work job corpus/c
+	[[ $(<"job/files/lib$PWD/outside/payload") == bad ]]
+	mr-run --work job corpus/c # which removes the link, and must not follow it
+	[[ -z $(ls outside) && $(stat -c %a outside) == 500 && $(stat -c %h victim) == 1 ]]
+}
+
+@test "a job's data is private wherever its directory is, and its output follows the umask" {
+	umask 0
+	mkdir ours
+	# Lists the files of the job that another user could reach and read.
+	program exposed <<-'END'
+		find "$MRKIT_JOB_DIR" ! -perm /077 -prune -o -type f ! -name make.log -print
+	END
+	for place in -j1 --work=new --work=ours; do
+		mr-run --map exec:./exposed --file exposed --env SECRET=1 $place --force -o out - <corpus/c
+		[[ ! -s out/part-00000 && $(stat -c %a out out/part-00000 | xargs) == '777 666' ]]
+	done
+	[[ $(stat -c %a new ours | xargs) == '700 777' ]]
 }
 
 @test "--priority sets the niceness of the tasks" {

@@ -1,18 +1,21 @@
 /* shim.c - an LD_PRELOAD library that makes the system misbehave, in programs named mr-*.
  *
- * FAULT=KIND:N fails the Nth call of a kind, counted from 1 over all threads of a process:
+ * FAULT=KIND:N fails the Nth call of a kind, counted from 1 over all threads and processes:
  *
  *     open read write close rename sync alloc thread spawn
  *     damage   flips a bit in what the Nth read of a temporary file returns
  *     full     lets temporary files take N writes less one, and refuses all later ones
+ *     shrink   halves the input file that the Nth read of one is about to read
+ *     grow     adds a byte to it
  *
  * Two kinds are not failures, and a program must give its usual result:
  *
  *     flaky    makes every read and write short or interrupted, as seed N decides
  *     nfs      refuses O_TMPFILE and fallocate
  *
- * When a fault is injected, the file that FAULT_MARK names is created. FAULT_PROGRAM narrows the
- * programs affected to those whose name starts with it.
+ * FAULT=count fails nothing, and counts every kind. The counts are the sizes of files named for the
+ * kinds, in the directory FAULT_TALLY, where `injected` counts the faults. FAULT_PROGRAM replaces
+ * "mr-" as the start of the programs' names.
  */
 #undef _FORTIFY_SOURCE
 #undef _FILE_OFFSET_BITS
@@ -20,6 +23,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <spawn.h>
 #include <stdarg.h>
@@ -31,6 +35,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -39,8 +44,7 @@ enum { MAX_FDS = 1024 };
 
 static char kind[16];
 static unsigned long chosen;
-static const char *mark;
-static atomic_ulong calls;
+static const char *tally_directory;
 static atomic_bool is_temporary[MAX_FDS];
 
 __attribute__((constructor)) static void start(void)
@@ -52,15 +56,27 @@ __attribute__((constructor)) static void start(void)
     if (!fault || strncmp(program_invocation_short_name, program, strlen(program)) != 0)
         return;
     size_t size = strcspn(fault, ":");
-    chosen = fault[size] ? strtoul(fault + size + 1, NULL, 10) : 1;
-    mark = getenv("FAULT_MARK");
+    chosen = fault[size] ? strtoul(fault + size + 1, NULL, 10) : 0;
+    tally_directory = getenv("FAULT_TALLY");
     (void)snprintf(kind, sizeof kind, "%.*s", (int)size, fault);
+}
+
+/* Adds one to a count and returns it. An append is atomic, and says where it ended. */
+static unsigned long tally(const char *name)
+{
+    char path[PATH_MAX];
+    (void)snprintf(path, sizeof path, "%s/%s", tally_directory, name);
+    long fd = syscall(SYS_openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    if (fd < 0 || syscall(SYS_write, fd, ".", 1) != 1)
+        abort();
+    long count = syscall(SYS_lseek, fd, 0, SEEK_CUR);
+    syscall(SYS_close, fd);
+    return (unsigned long)count;
 }
 
 static bool inject(int code)
 {
-    if (mark)
-        syscall(SYS_mknodat, AT_FDCWD, mark, S_IFREG | 0600, 0);
+    tally("injected");
     errno = code;
     return true;
 }
@@ -70,9 +86,18 @@ static bool is_kind(const char *name)
     return strcmp(kind, name) == 0;
 }
 
+/* The number of this call, if its kind is the one to fail; or else 0. */
+static unsigned long number_call(const char *name)
+{
+    if (is_kind("count"))
+        tally(name);
+    return is_kind(name) ? tally(name) : 0;
+}
+
 static bool fails(const char *name, int code)
 {
-    return is_kind(name) && ++calls == chosen && inject(code);
+    unsigned long number = number_call(name);
+    return number > 0 && number == chosen && inject(code);
 }
 
 static bool on_temporary(int fd)
@@ -83,6 +108,7 @@ static bool on_temporary(int fd)
 /* Whether a transfer is interrupted. If not, it may be shortened. */
 static bool is_interrupted(size_t *size)
 {
+    static atomic_ulong calls;
     if (!is_kind("flaky"))
         return false;
     uint64_t noise = (++calls + (chosen << 32)) * 0x9e3779b97f4a7c15U;
@@ -103,7 +129,7 @@ static bool write_fails(int fd, size_t *size)
 {
     if (fd == STDERR_FILENO)
         return false;
-    if (is_kind("full") && on_temporary(fd) && ++calls >= chosen)
+    if (on_temporary(fd) && number_call("full") >= (chosen ? chosen : 1))
         return inject(ENOSPC);
     return fails("write", EIO) || is_interrupted(size);
 }
@@ -113,8 +139,22 @@ ssize_t read(int fd, void *to, size_t size)
     return read_fails(&size) ? -1 : syscall(SYS_read, fd, to, size);
 }
 
+static void resize_input(int fd)
+{
+    struct stat status;
+    bool shrinks = fails("shrink", 0);
+    if (!(shrinks || fails("grow", 0)) || fstat(fd, &status) < 0)
+        return;
+    char path[32];
+    (void)snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    if (truncate(path, shrinks ? status.st_size / 2 : status.st_size + 1) < 0)
+        abort();
+}
+
 ssize_t pread(int fd, void *to, size_t size, off_t offset)
 {
+    if (!on_temporary(fd))
+        resize_input(fd);
     ssize_t got = read_fails(&size) ? -1 : syscall(SYS_pread64, fd, to, size, offset);
     if (got > 0 && on_temporary(fd) && fails("damage", 0))
         ((uint8_t *)to)[chosen * 7919 % (size_t)got] ^= (uint8_t)(1 << chosen % 8);
@@ -161,6 +201,16 @@ int open(const char *path, int flags, ...)
     return fd;
 }
 
+int mkdir(const char *path, mode_t mode)
+{
+    return fails("open", ENOSPC) ? -1 : (int)syscall(SYS_mkdirat, AT_FDCWD, path, mode);
+}
+
+int pipe2(int ends[2], int flags)
+{
+    return fails("open", ENFILE) ? -1 : (int)syscall(SYS_pipe2, ends, flags);
+}
+
 int close(int fd)
 {
     if (on_temporary(fd))
@@ -187,6 +237,11 @@ int renameat2(int from_directory, const char *from, int to_directory, const char
     if (fails("rename", EIO))
         return -1;
     return (int)syscall(SYS_renameat2, from_directory, from, to_directory, to, flags);
+}
+
+int renameat(int from_directory, const char *from, int to_directory, const char *to)
+{
+    return renameat2(from_directory, from, to_directory, to, 0);
 }
 
 int rename(const char *from, const char *to)
