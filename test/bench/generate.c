@@ -13,7 +13,7 @@
 
 enum {
     VOCABULARY_WORDS = 2000000,
-    LINE_MAX_BYTES = 8192,
+    LINE_MAX_BYTES = 1 << 20,
     BLOCK_BYTES = 1 << 18,
 };
 
@@ -27,8 +27,9 @@ struct maker {
     char *at;
     uint64_t line_number;
     struct word *words; /* the commonest first */
-    char **paths;
-    size_t path_count;
+    char **given; /* the lines of standard input */
+    size_t given_count;
+    uint64_t group;
 };
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
@@ -100,16 +101,27 @@ static void make_words(struct maker *m)
     free(seen);
 }
 
-static void read_paths(struct maker *m)
+static void read_given(struct maker *m)
 {
     char line[4096];
-    for (size_t capacity = 0; fgets(line, sizeof line, stdin); m->path_count++) {
-        if (m->path_count == capacity)
-            m->paths = must(reallocarray(m->paths, capacity += 65536, sizeof *m->paths));
-        m->paths[m->path_count] = must(strndup(line, strcspn(line, "\n")));
+    for (size_t capacity = 0; fgets(line, sizeof line, stdin); m->given_count++) {
+        if (m->given_count == capacity)
+            m->given = must(reallocarray(m->given, capacity += 65536, sizeof *m->given));
+        m->given[m->given_count] = must(strndup(line, strcspn(line, "\n")));
     }
-    if (m->path_count == 0)
-        errx(2, "expected file names on standard input");
+    if (m->given_count == 0)
+        errx(2, "expected lines on standard input");
+}
+
+static void make_words_and_read_given(struct maker *m)
+{
+    make_words(m);
+    read_given(m);
+}
+
+static void given_line(struct maker *m)
+{
+    put(m, m->given[below(m, m->given_count)]);
 }
 
 /* The Sort Benchmark's layout: a printable key, the record's number, and filler. */
@@ -184,7 +196,7 @@ static void path_line(struct maker *m)
     put_word(m, 1000 + below(m, 20), "/src/linux-");
     put_number(m, 5 + below(m, 2), 0, ".");
     put_number(m, below(m, 20), 0, "/");
-    put(m, m->paths[below(m, m->path_count)]);
+    given_line(m);
 }
 
 static void integer_line(struct maker *m)
@@ -241,15 +253,68 @@ static void size_line(struct maker *m)
         put_word(m, zipf(m, 50000), left > 1 ? "/" : "");
 }
 
+static void short_line(struct maker *m)
+{
+    for (uint64_t left = below(m, 4); left > 0; left--)
+        *m->at++ = (char)('a' + below(m, 26));
+}
+
+/* From a kilobyte to half a megabyte, of which the first half is the same in all. */
+static void long_line(struct maker *m)
+{
+    size_t half = 500 * (1 + zipf(m, 500));
+    m->at = (char *)memset(m->at, '=', half) + half;
+    for (const char *end = m->at + half; m->at < end;)
+        put_number(m, below(m, 1000000000), 0, ",");
+}
+
+static void same_line(struct maker *m)
+{
+    put(m, "GET/index.html");
+}
+
+static void skewed_line(struct maker *m)
+{
+    (below(m, 10) == 0 ? url_line : same_line)(m);
+}
+
+/* A key and a number, in key order. */
+static void giant_line(struct maker *m)
+{
+    put(m, "user");
+    put_number(m, m->group, 10, "\t");
+    put_number(m, below(m, 100000), 0, "");
+}
+
+static void pair_line(struct maker *m)
+{
+    m->group += below(m, 2);
+    giant_line(m);
+}
+
 static const struct kind {
     const char *name;
     void (*line)(struct maker *m);
-    bool needs_words;
+    void (*prepare)(struct maker *m);
 } kinds[] = {
-    {"hundred", hundred_line, false},  {"urls", url_line, true},   {"words", word_line, true},
-    {"text", text_line, true},         {"logs", log_line, true},   {"paths", path_line, true},
-    {"integers", integer_line, false}, {"bed", bed_line, false},   {"csv", csv_line, true},
-    {"floats", float_line, false},     {"sizes", size_line, true},
+    {"hundred", hundred_line, NULL},
+    {"urls", url_line, make_words},
+    {"words", word_line, make_words},
+    {"text", text_line, make_words},
+    {"logs", log_line, make_words},
+    {"paths", path_line, make_words_and_read_given},
+    {"integers", integer_line, NULL},
+    {"bed", bed_line, NULL},
+    {"csv", csv_line, make_words},
+    {"floats", float_line, NULL},
+    {"sizes", size_line, make_words},
+    {"dictionary", given_line, read_given},
+    {"short", short_line, NULL},
+    {"long", long_line, NULL},
+    {"same", same_line, NULL},
+    {"skewed", skewed_line, make_words},
+    {"giant", giant_line, NULL},
+    {"pairs", pair_line, NULL},
 };
 
 static void write_lines(struct maker *m, const struct kind *kind, uint64_t bytes)
@@ -277,10 +342,8 @@ int main(int argc, char **argv)
     for (const struct kind *kind = kinds; kind < kinds + COUNT(kinds); kind++) {
         if (strcmp(kind->name, argv[1]) != 0)
             continue;
-        if (kind->needs_words)
-            make_words(&maker);
-        if (kind->line == path_line)
-            read_paths(&maker);
+        if (kind->prepare)
+            kind->prepare(&maker);
         write_lines(&maker, kind, strtoull(argv[2], NULL, 10));
         return 0;
     }

@@ -5,9 +5,10 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from workloads import ROOT
+from workloads import ROOT, SORT
 
 BUILD = Path(os.environ.get("MRKIT_BUILD", ROOT / "build"))
+DICTIONARY = Path("/usr/share/dict/american-english-insane")
 
 
 class Unavailable(Exception):
@@ -27,6 +28,15 @@ def recipe(kind: str, size: int, directory: Path) -> str:
         return f"tar -tf {linux_archive()} | cut -d/ -f2- | grep -v -e '/$' -e '^$'"
     if kind == "paths":
         return f"{generate} <{shlex.quote(str(make('linux-paths', 0, directory)))}"
+    if kind == "dictionary":
+        if not DICTIONARY.exists():
+            raise Unavailable("needs Debian's wamerican-insane package")
+        return f"{generate} <{DICTIONARY}"
+    if kind == "packages":
+        return f"head -c {size} <(while apt-cache dumpavail; do :; done) | sed '$d'"
+    if kind in ("sorted", "reversed"):
+        paths = shlex.quote(str(make("paths", size, directory)))
+        return f"{SORT} {'-r' * (kind == 'reversed')} {paths}"
     if kind == "source":
         return f"head -c {size} <(tar -xOf {linux_archive()} --wildcards '*.[ch]') | sed '$d'"
     return generate

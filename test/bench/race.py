@@ -14,6 +14,7 @@ import inputs
 import measure
 import report
 import results
+import survey
 from results import Result
 from workloads import COPY, CORES, DUCKDB, GNU_SORT, Runner, Workload, all_workloads
 
@@ -30,6 +31,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="make bench BENCH=", description=__doc__)
     add = parser.add_argument
     add("names", nargs="*", help="groups, workloads or patterns: lines, keyed/bed, 'jobs*'")
+    add("--survey", action="store_true", help="choose from the survey, and rank the results")
     add("--size", type=byte_count, default="500M", help="of each input (500M)")
     add("--rounds", type=int, default=3, help="runs after the first (3)")
     add("--peer-rounds", type=int, help="the same for the peers (as --rounds)")
@@ -150,7 +152,7 @@ def main() -> int:
     for name in "MAKEFLAGS", "MFLAGS", "MAKELEVEL":
         os.environ.pop(name, None)
 
-    workloads = all_workloads(args.size)
+    workloads = (survey.all_workloads if args.survey else all_workloads)(args.size)
     matches = {name: [w for w in workloads if fnmatch(w.id, name) or w.group == name]
                for name in args.names or ["*"]}
     if unknown := [name for name, found in matches.items() if not found]:

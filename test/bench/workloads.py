@@ -220,8 +220,12 @@ def hadoop() -> Iterator[Workload]:
                        (peer,), 40)
 
 
+def tight_budget(size: int) -> str:
+    return f"{max(size // 4 >> 20, 8)}M"
+
+
 def all_workloads(size: int) -> list[Workload]:
-    tight = f"{max(size // 4 >> 20, 8)}M"
+    tight = tight_budget(size)
     return [
         *whole_lines("lines", ""), *whole_lines("lines-tight", tight),
         *keyed("keyed", ""), *keyed("keyed-tight", tight), *options(), *streams(),
