@@ -15,7 +15,8 @@ shape() {
 			else if (shape == "sorted") line = sprintf("%09d", i) substr(pad, 1, 80)
 			else if (shape == "reversed") line = sprintf("%09d", 999999999 - i) substr(pad, 1, 80)
 			else if (shape == "equal") line = substr(pad, 1, 90)
-			else if (shape == "duplicated") line = int(1 / (rand() + 0.0001)) substr(pad, 1, 40)
+			else if (shape == "duplicated") line = (i % 2 ? int(1 / (rand() + 0.0001)) : rand()) substr(pad, 1, 40)
+			else if (shape == "drifting") line = int(i / 8 + rand() * 2000) (i % 3 ? "" : ".0")
 			else if (shape == "prefixed") line = substr(pad, 1, rand() < 0.99 ? 2000 : rand() * 2000) rand()
 			else if (shape == "tiny") line = int(rand() * 100000)
 			else if (shape == "long") line = substr(pad, 1, rand() * 1000000) rand()
@@ -41,11 +42,33 @@ holds_up() {
 @test "random lines are sorted within the budget" { holds_up random 30; }
 @test "sorted lines are sorted within the budget" { holds_up sorted 20; }
 @test "reversed lines are sorted within the budget" { holds_up reversed 20; }
-@test "equal lines are sorted within the budget" { holds_up equal 20; }
+
 @test "heavily duplicated lines are sorted within the budget" { holds_up duplicated 15; }
 @test "lines with a long common prefix are sorted within the budget" { holds_up prefixed 30; }
 @test "tiny lines are sorted within the budget" { holds_up tiny 8; }
 @test "very long lines are sorted within the budget" { holds_up long 40; }
+
+@test "copies of a line are counted, and so need no disk" {
+	shape equal 20 >input
+	within_budget 8 mr-sort -S 8M -T missing input | cmp - input
+	[[ $(mr-sort -S 8M -T missing --count input) == "$(uniq -c input)" ]]
+}
+
+@test "counted copies keep their place under every option" {
+	shape drifting 3 >input
+	for options in '' -r -n -nu '-n -s'; do
+		# shellcheck disable=SC2086 # several words
+		mr-sort -S 8M -j 3 $options input | cmp - <(sort $options input)
+	done
+	sort -s -n input | mawk '$1 != last || NR == 1 { first[++n] = last = $1 } { count[n]++ }
+		END { for (i = 1; i <= n; i++) printf "%7d %s\n", count[i], first[i] }' >expected
+	mr-sort -S 8M -n --count < <(cat input) | cmp - expected
+}
+
+@test "a bad key among counted copies is blamed on its own row" {
+	{ seq 1 3 && yes 7 | head -n 400000 && echo seven && seq 1 9; } >input
+	refused "input:400004:*seven" mr-sort --csv -k1,1n input
+}
 
 @test "64 threads stay right and within the budget" {
 	shape random 60 >input

@@ -18,8 +18,9 @@ int mr_sample_add(struct mr_sample *sample, const struct mr_slice *keys, size_t 
             continue;
         if ((result = mr_buffer_reserve(items, MR_MAX_HEADER_BYTES + keys[i].size, err)) < 0)
             break;
-        uint8_t *body = mr_item_put_header(sample_layout, items->data + items->size,
-                                           (struct mr_item){.size = (uint32_t)keys[i].size});
+        uint8_t *body =
+            mr_item_put_header(sample_layout, items->data + items->size,
+                               (struct mr_item){.size = (uint32_t)keys[i].size, .copies = 1});
         items->size = (size_t)(mr_copy_fast(body, keys[i].data, keys[i].size) - items->data);
         sample->count++;
     }
@@ -30,6 +31,15 @@ int mr_sample_add(struct mr_sample *sample, const struct mr_slice *keys, size_t 
 static size_t shared_bytes(struct mr_slice a, struct mr_slice b)
 {
     return mr_common_prefix(a.data, b.data, mr_min(a.size, b.size));
+}
+
+static double repeat_share(const uint8_t *items, const struct mr_entry *sorted, size_t count)
+{
+    size_t repeats = 0;
+    for (size_t i = 1; i < count; i++)
+        repeats +=
+            mr_slice_equal(mr_entry_key(items, sorted[i - 1]), mr_entry_key(items, sorted[i]));
+    return (double)repeats / (double)count;
 }
 
 /* Lists ascending splitters inside the sample's bytes, and returns how many. */
@@ -89,6 +99,7 @@ int mr_buckets_choose(struct mr_buckets *buckets, struct mr_sample *sample, size
         return -1;
     }
     MR_SIMD_CALL(mr_kernel_sort)(sample_layout, items, sample->count, 0, sorted);
+    buckets->repeat_share = repeat_share(items, sorted, sample->count);
     size_t found = pick_splitters(items, sorted, sample->count, wanted, buckets->splitter_keys);
     free(sorted);
 

@@ -20,15 +20,17 @@ MR_MUST_CHECK int mr_sample_add(struct mr_sample *sample, const struct mr_slice 
                                 struct mr_error *err);
 
 struct mr_bucket {
-    uint64_t count, bytes; /* of its items */
-    uint32_t depth;        /* how many bytes all its sort keys share */
-    bool uniform;          /* all its sort keys are equal */
+    uint64_t count, bytes;        /* of its items */
+    _Atomic uint64_t more_copies; /* records that they stand for, beyond one each */
+    uint32_t depth;               /* how many bytes all its sort keys share */
+    bool uniform;                 /* all its sort keys are equal */
 };
 
 struct mr_buckets {
     struct mr_bucket *list; /* in the order of the output */
     size_t count;
     bool descending;
+    double repeat_share; /* of the sample: keys that equal an earlier one */
 
     /* Only needed until the items are dealt. */
     struct mr_splitters *splitters; /* NULL if there is one bucket */

@@ -12,7 +12,7 @@ struct dealing {
 
     struct mr_sort_reader *readers;
     uint64_t enough_bytes;
-    atomic_uint_fast64_t added_bytes, record_bytes;
+    atomic_uint_fast64_t added_bytes;
     atomic_bool source_ended;
 
     pthread_mutex_t cursor_lock;
@@ -23,6 +23,8 @@ struct dealer {
     struct dealing *dealing;
     const struct mr_buckets *buckets;
     struct mr_spiller *spiller;
+    struct mr_copies *copies;
+    uint64_t records; /* read from the source */
     struct mr_slab slab;
     struct mr_slab_position position;
 };
@@ -35,6 +37,8 @@ static struct dealing new_dealing(struct mr_sorter *sorter, struct mr_store *sto
 
 static void close_dealer(struct dealer *dealer)
 {
+    dealer->dealing->sorter->records += dealer->records;
+    dealer->dealing->sorter->record_bytes += dealer->slab.record_bytes;
     mr_buffer_free(&dealer->slab.items);
     free(dealer->slab.starts);
     free(dealer->slab.buckets);
@@ -47,9 +51,9 @@ static int open_dealer(struct dealer *dealer, struct dealing *dealing, unsigned 
 {
     const struct mr_sorter *sorter = dealing->sorter;
     size_t count = sorter->plan.slab_count;
-    *dealer =
-        (struct dealer){dealing, mr_store_buckets(dealing->store), sorter->workers[worker].spiller,
-                        .slab = {.layout = sorter->layout, .max_count = count}};
+    *dealer = (struct dealer){dealing, mr_store_buckets(dealing->store),
+                              sorter->workers[worker].spiller, sorter->workers[worker].copies,
+                              .slab = {.layout = sorter->layout, .max_count = count}};
     struct mr_slab *slab = &dealer->slab;
     if (!(slab->starts = mr_realloc(NULL, count + 1, sizeof *slab->starts, err)) ||
         !(slab->buckets = mr_realloc(NULL, count, sizeof *slab->buckets, err)) ||
@@ -89,49 +93,79 @@ static int resize_empty_slab(struct mr_slab *slab, size_t capacity, struct mr_er
 }
 
 /* Gives an item that is longer than a slab a slab of its own. */
-static int deal_long_record(struct dealer *dealer, const struct mr_batch *batch, size_t index,
-                            const struct mr_slice *code, struct mr_error *err)
+static int deal_long_record(struct dealer *dealer, const struct mr_batch *batch,
+                            struct mr_load load, struct mr_error *err)
 {
     struct mr_sorter *sorter = dealer->dealing->sorter;
-    const struct mr_record *record = &batch->records[index];
-    size_t size = (code ? code->size : 0) + record->key.size + record->value.size;
+    const struct mr_record *record = load.records;
+    size_t size = (load.codes ? load.codes->size : 0) + record->key.size + record->value.size;
     if (size > UINT32_MAX - MR_GIB / 16) {
         mr_error_set(err, MR_ERR_DATA, "a record and its sort key of %s are past the limit",
                      mr_size_label(size).text);
-        return mr_batch_blame(batch, index, err);
+        return mr_batch_blame(batch, (size_t)(record - batch->records), err);
     }
     mr_sorter_note_long_item(sorter, size);
     if (resize_empty_slab(&dealer->slab, MR_MAX_HEADER_BYTES + size, err) < 0)
         return -1;
-    MR_SIMD_CALL(mr_slab_stage)(&dealer->slab, record, code, 1, NULL);
+    load.count = 1;
+    MR_SIMD_CALL(mr_slab_stage)(&dealer->slab, load, NULL);
     MR_SIMD_CALL(mr_slab_classify)(&dealer->slab, dealer->buckets);
     if (flush(dealer, false, err) < 0)
         return -1;
     return resize_empty_slab(&dealer->slab, sorter->plan.slab_bytes, err);
 }
 
-static int deal_batch(struct dealer *dealer, const struct mr_batch *batch,
-                      const struct mr_slice *codes, struct mr_error *err)
+static int deal_batch(struct dealer *dealer, struct mr_sort_reader *reader,
+                      const struct mr_batch *batch, const uint32_t *copies, struct mr_error *err)
 {
     const struct mr_sorter *sorter = dealer->dealing->sorter;
     const struct mr_cutoff *cutoff = sorter->cutoff.key.data ? &sorter->cutoff : NULL;
     struct mr_slab *slab = &dealer->slab;
-    for (size_t done = 0; done < batch->count;) {
-        done += MR_SIMD_CALL(mr_slab_stage)(
-            slab, batch->records + done, codes ? codes + done : NULL, batch->count - done, cutoff);
+    if (reader->encoder && mr_encode(reader->encoder, batch, reader->codes, err) < 0)
+        return -1;
+    struct mr_load load = {batch->records, reader->encoder ? reader->codes : NULL, copies,
+                           batch->count};
+    while (load.count > 0) {
+        load = mr_load_from(load, MR_SIMD_CALL(mr_slab_stage)(slab, load, cutoff));
         MR_SIMD_CALL(mr_slab_classify)(slab, dealer->buckets);
-        if (done == batch->count)
+        if (load.count == 0)
             break;
         if (slab->count > 0) {
             if (flush(dealer, false, err) < 0)
                 return -1;
         } else {
-            if (deal_long_record(dealer, batch, done, codes ? codes + done : NULL, err) < 0)
+            if (deal_long_record(dealer, batch, load, err) < 0)
                 return -1;
-            done++;
+            load = mr_load_from(load, 1);
         }
     }
     return 0;
+}
+
+static int deal_copies(struct dealer *dealer, struct mr_sort_reader *reader, struct mr_error *err)
+{
+    bool wanted = dealer->dealing->sorter->config->repeats != MR_REPEATS_DROP;
+    for (struct mr_batch batch; (batch = mr_copies_take(dealer->copies)).count > 0;)
+        if (wanted && deal_batch(dealer, reader, &batch, dealer->copies->counts, err) < 0)
+            return -1;
+    return 0;
+}
+
+static int deal_without_copies(struct dealer *dealer, struct mr_sort_reader *reader,
+                               const struct mr_batch *batch, struct mr_error *err)
+{
+    struct mr_batch firsts = *batch;
+    int table_due = mr_copies_weed(dealer->copies, &firsts, err);
+    if (table_due < 0)
+        return -1;
+    if (deal_batch(dealer, reader, &firsts, NULL, err) == 0)
+        return table_due ? deal_copies(dealer, reader, err) : 0;
+    /* Only the whole batch can say which row a bad key is in. */
+    struct mr_error placed;
+    if (err->kind == MR_ERR_DATA && reader->encoder &&
+        mr_encode(reader->encoder, batch, reader->codes, &placed) < 0)
+        *err = placed;
+    return -1;
 }
 
 /* Returns 1, or 0 at the end of the source. */
@@ -150,15 +184,12 @@ static int deal_turn(struct dealer *dealer, struct mr_sort_reader *reader, struc
 
     struct mr_batch batch;
     ssize_t count;
-
     while ((count = source->ops->read(source, &batch, err)) > 0) {
-
-        if (reader->encoder && mr_encode(reader->encoder, &batch, reader->codes, err) < 0)
-            return -1;
-        if (deal_batch(dealer, &batch, reader->encoder ? reader->codes : NULL, err) < 0)
+        dealer->records += (size_t)count;
+        if ((dealer->copies ? deal_without_copies(dealer, reader, &batch, err)
+                            : deal_batch(dealer, reader, &batch, NULL, err)) < 0)
             return -1;
     }
-
     return count < 0 || flush(dealer, true, err) < 0 ? -1 : 1;
 }
 
@@ -170,7 +201,19 @@ static int deal_source(void *context, unsigned worker, struct mr_error *err)
     while (result > 0 && dealing->added_bytes < dealing->enough_bytes &&
            worker < mr_sorter_threads(dealing->sorter, UINT64_MAX))
         result = deal_turn(&dealer, &dealing->readers[worker], err);
-    dealing->record_bytes += dealer.slab.record_bytes;
+    close_dealer(&dealer);
+    return result;
+}
+
+/* What the tables still hold makes a last turn for each thread. */
+static int deal_last_copies(void *context, unsigned worker, struct mr_error *err)
+{
+    struct dealing *dealing = context;
+    struct dealer dealer;
+    int result = open_dealer(&dealer, dealing, worker, err);
+    begin_turn(&dealer, dealing->turns + worker);
+    if (result == 0 && (result = deal_copies(&dealer, &dealing->readers[worker], err)) == 0)
+        result = flush(&dealer, true, err);
     close_dealer(&dealer);
     return result;
 }
@@ -193,9 +236,11 @@ int mr_deal_source(struct mr_sorter *sorter, struct mr_store *to, uint64_t enoug
     if (!(dealing.readers = mr_sort_readers_open(sorter, threads, err)))
         return -1;
     int result = mr_run_workers(threads, deal_source, cancel, &dealing, err);
+    if (result == 0 && sorter->workers->copies && sorter->config->repeats != MR_REPEATS_DROP)
+        result = mr_run_workers(threads, deal_last_copies, cancel, &dealing, err);
     mr_sort_readers_close(dealing.readers, threads);
     sorter->source_turns += dealing.turns;
-    sorter->record_bytes += dealing.record_bytes;
+
     sorter->source_ended = dealing.source_ended;
     return result;
 }

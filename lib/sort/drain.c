@@ -86,8 +86,7 @@ static int run_task(struct draining *draining, const struct mr_sort_worker *work
          mr_workspace_sort(space, sorter->layout, bucket, err) < 0))
         return -1;
     if (mr_sink_begin(worker->sink, task.turn, err) < 0 ||
-        (bucket->uniform ? mr_emit_uniform : mr_emit_sorted)(sorter, space, bucket->count,
-                                                             worker->sink, err) < 0 ||
+        mr_emit_bucket(sorter, space, bucket, worker->sink, err) < 0 ||
         mr_sink_end(worker->sink, err) < 0)
         return -1;
     bool in_pieces = bucket->uniform && sorter->config->repeats == MR_REPEATS_KEEP;

@@ -1,3 +1,4 @@
+/* Turn items back into records, minding their copies, the repeats and the limit. */
 #include "base/units.h"
 #include "sort/sorter.h"
 
@@ -21,66 +22,102 @@ static int write_records(struct emitter *emitter, size_t count, struct mr_error 
     return count > 0 ? mr_sink_write(emitter->sink, &batch, err) : 0;
 }
 
-static void set_first_of(struct emitter *emitter, size_t index, struct mr_item item,
-                         uint64_t repeats)
+/* These add to `held` records, write each batch that fills, and return the new count or -1. */
+
+static ssize_t put_copies(struct emitter *emitter, size_t held, struct mr_record record,
+                          size_t copies, struct mr_error *err)
 {
-    emitter->records[index] = mr_item_record(item);
+    /* The places from here on hold the record, so that a long run fills the batch only once. */
+    for (size_t filled_from = MR_BATCH_RECORDS;; held = 0) {
+        size_t end = mr_min(held + copies, MR_BATCH_RECORDS);
+        for (size_t i = held; i < mr_min(end, filled_from); i++)
+            emitter->records[i] = record;
+        if (end < MR_BATCH_RECORDS)
+            return (ssize_t)end;
+        if (write_records(emitter, end, err) < 0)
+            return -1;
+        filled_from = held;
+        copies -= end - held;
+    }
+}
+
+static MR_ALWAYS_INLINE ssize_t put_item(struct emitter *emitter, size_t held, struct mr_item item,
+                                         struct mr_error *err)
+{
+    if (MR_UNLIKELY(item.copies > 1 || held + 1 == MR_BATCH_RECORDS))
+        return put_copies(emitter, held, mr_item_record(item), item.copies, err);
+
+    emitter->records[held] = mr_item_record(item);
+    return (ssize_t)held + 1;
+}
+
+static ssize_t put_first_of(struct emitter *emitter, size_t held, struct mr_item item,
+                            uint64_t repeats, struct mr_error *err)
+{
+    struct mr_record record = mr_item_record(item);
     if (emitter->sorter->config->repeats == MR_REPEATS_COUNT) {
-        uint8_t *digits = emitter->counts + index * COUNT_DIGITS;
-        emitter->records[index].value =
+        uint8_t *digits = emitter->counts + held * COUNT_DIGITS;
+        record.value =
             (struct mr_slice){digits, (size_t)(mr_put_decimal(digits, repeats) - digits)};
     }
+    return put_copies(emitter, held, record, 1, err);
 }
 
-int mr_emit_sorted(struct mr_sorter *sorter, const struct mr_workspace *space, uint64_t count,
-                   struct mr_sink *sink, struct mr_error *err)
+static ssize_t put_sorted(struct emitter *emitter, const struct mr_workspace *space, size_t count,
+                          struct mr_error *err)
 {
-    struct emitter emitter;
-    emitter.sorter = sorter;
-    emitter.sink = sink;
-    const struct mr_layout layout = sorter->layout;
+    const struct mr_layout layout = emitter->sorter->layout;
     const uint8_t *items = space->items.data;
     const struct mr_entry *entries = space->entries;
-    for (size_t next = 0; next < count;) {
-        size_t held = 0;
-        if (sorter->config->repeats == MR_REPEATS_KEEP) {
-            for (size_t most = mr_min(MR_BATCH_RECORDS, count - next); held < most; held++, next++)
-                emitter.records[held] =
-                    mr_item_record(mr_item_of_body(layout, items + entries[next].offset));
-        } else {
-            for (size_t end; held < MR_BATCH_RECORDS && next < count; held++, next = end) {
-                end = mr_workspace_repeats_end(space, next, count);
-                set_first_of(&emitter, held, mr_item_of_body(layout, items + entries[next].offset),
-                             end - next);
-            }
-        }
-        if (write_records(&emitter, held, err) < 0)
-            return -1;
-    }
-    return 0;
+    ssize_t held = 0;
+    for (size_t i = 0; held >= 0 && i < count; i++)
+        held = put_item(emitter, (size_t)held, mr_item_of_body(layout, items + entries[i].offset),
+                        err);
+    return held;
 }
 
-int mr_emit_uniform(struct mr_sorter *sorter, const struct mr_workspace *space, uint64_t count,
-                    struct mr_sink *sink, struct mr_error *err)
+static ssize_t put_distinct(struct emitter *emitter, const struct mr_workspace *space, size_t count,
+                            struct mr_error *err)
+{
+    const struct mr_layout layout = emitter->sorter->layout;
+    ssize_t held = 0;
+    for (size_t first = 0, end; held >= 0 && first < count; first = end) {
+        end = mr_workspace_repeats_end(space, first, count);
+        uint64_t repeats = 0;
+        for (size_t i = first; i < end; i++)
+            repeats += mr_workspace_item(space, layout, i).copies;
+        held = put_first_of(emitter, (size_t)held, mr_workspace_item(space, layout, first), repeats,
+                            err);
+    }
+    return held;
+}
+
+static ssize_t put_unsorted(struct emitter *emitter, struct mr_slice items, struct mr_error *err)
+{
+    const struct mr_layout layout = emitter->sorter->layout;
+    ssize_t held = 0;
+    for (const uint8_t *next = items.data; held >= 0 && next < items.data + items.size;) {
+        struct mr_item item = mr_item_at(layout, next);
+        held = put_item(emitter, (size_t)held, item, err);
+        next = mr_item_end(item);
+    }
+    return held;
+}
+
+int mr_emit_bucket(struct mr_sorter *sorter, const struct mr_workspace *space,
+                   const struct mr_bucket *bucket, struct mr_sink *sink, struct mr_error *err)
 {
     struct emitter emitter;
     emitter.sorter = sorter;
     emitter.sink = sink;
-    const struct mr_layout layout = sorter->layout;
-    const uint8_t *next = space->items.data, *end = next + space->items.size;
-    if (sorter->config->repeats != MR_REPEATS_KEEP) {
-        set_first_of(&emitter, 0, mr_item_at(layout, next), count);
-        return write_records(&emitter, 1, err);
-    }
-    while (next < end) {
-        size_t held = 0;
-        for (; held < MR_BATCH_RECORDS && next < end; held++) {
-            struct mr_item item = mr_item_at(layout, next);
-            emitter.records[held] = mr_item_record(item);
-            next = mr_item_end(item);
-        }
-        if (write_records(&emitter, held, err) < 0)
-            return -1;
-    }
-    return 0;
+    bool keep_all = sorter->config->repeats == MR_REPEATS_KEEP;
+    ssize_t held;
+    if (!bucket->uniform)
+        held = (keep_all ? put_sorted : put_distinct)(&emitter, space, bucket->count, err);
+    else if (keep_all)
+        held = put_unsorted(&emitter, mr_buffer_slice(&space->items), err);
+    else
+        held = put_first_of(&emitter, 0, mr_item_at(sorter->layout, space->items.data),
+                            bucket->count + bucket->more_copies, err);
+    return held < 0 ? -1 : write_records(&emitter, (size_t)held, err);
 }

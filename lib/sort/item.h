@@ -6,6 +6,9 @@
  * A body too long for that has MR_LONG_ITEM in the first byte, and in front of the header another
  * MR_LONG_ITEM and the three sizes in 32 bits. Either way an item can be read from its start or
  * from its body.
+ *
+ * Where there are no values, an item may stand for several identical records. It then has the long
+ * header, with the number of further copies in place of the value's size.
  */
 #pragma once
 
@@ -30,6 +33,7 @@ struct mr_layout {
 struct mr_item {
     const uint8_t *body;
     uint32_t size, code_size, value_size;
+    uint32_t copies; /* of the record, which it stands for */
 };
 
 static inline struct mr_layout mr_layout_of(const struct mr_order *order, bool has_values)
@@ -43,15 +47,20 @@ static inline struct mr_layout mr_layout_of(const struct mr_order *order, bool h
     };
 }
 
+static MR_ALWAYS_INLINE bool mr_item_is_long(struct mr_item item)
+{
+    return item.size >= MR_LONG_ITEM || item.copies > 1;
+}
+
 /* Returns where the body goes. May overwrite the body's first bytes. */
 static MR_ALWAYS_INLINE uint8_t *mr_item_put_header(struct mr_layout layout, uint8_t *to,
                                                     struct mr_item item)
 {
-    if (MR_UNLIKELY(item.size >= MR_LONG_ITEM)) {
+    if (MR_UNLIKELY(mr_item_is_long(item))) {
         to[0] = to[MR_LONG_SIZES_BYTES] = MR_LONG_ITEM;
         mr_store_le32(to + 1, item.size);
         mr_store_le32(to + 5, item.code_size);
-        mr_store_le32(to + 9, item.value_size);
+        mr_store_le32(to + 9, item.copies > 1 ? item.copies - 1 : item.value_size);
         to += MR_LONG_SIZES_BYTES;
         mr_store_le16(to + 1, 0);
     } else {
@@ -64,11 +73,13 @@ static MR_ALWAYS_INLINE uint8_t *mr_item_put_header(struct mr_layout layout, uin
 static MR_ALWAYS_INLINE struct mr_item mr_item_of_body(struct mr_layout layout, const uint8_t *body)
 {
     const uint8_t *header = body - layout.header_bytes;
-    if (MR_UNLIKELY(header[0] == MR_LONG_ITEM))
+    if (MR_UNLIKELY(header[0] == MR_LONG_ITEM)) {
+        uint32_t last = mr_load_le32(header - 4);
         return (struct mr_item){body, mr_load_le32(header - 12), mr_load_le32(header - 8),
-                                mr_load_le32(header - 4)};
+                                last & layout.value_mask, 1 + (last & ~layout.value_mask)};
+    }
     return (struct mr_item){body, header[0], header[1] & layout.code_mask,
-                            body[-1] & layout.value_mask};
+                            body[-1] & layout.value_mask, 1};
 }
 
 static MR_ALWAYS_INLINE struct mr_item mr_item_at(struct mr_layout layout, const uint8_t *start)
@@ -80,7 +91,7 @@ static MR_ALWAYS_INLINE struct mr_item mr_item_at(struct mr_layout layout, const
 
 static MR_ALWAYS_INLINE const uint8_t *mr_item_start(struct mr_layout layout, struct mr_item item)
 {
-    return item.body - layout.header_bytes - (item.size >= MR_LONG_ITEM ? MR_LONG_SIZES_BYTES : 0);
+    return item.body - layout.header_bytes - (mr_item_is_long(item) ? MR_LONG_SIZES_BYTES : 0);
 }
 
 static MR_ALWAYS_INLINE const uint8_t *mr_item_end(struct mr_item item)

@@ -9,6 +9,7 @@
 #define BUCKET_COST (768 * MR_KIB)
 #define MIN_SLICE_BYTES 512          /* of a bucket in a run in memory */
 #define MIN_FRAME_BYTES (4 * MR_KIB) /* and on disk */
+#define MAX_COPIES_BYTES (32 * MR_MIB)
 #define MAX_BUCKETS 2048
 
 struct mr_sort_shares mr_sort_shares(const struct mr_sort_config *config, uint64_t input_bytes)
@@ -39,7 +40,11 @@ struct mr_sort_plan mr_sort_plan(const struct mr_sort_config *config, uint64_t i
 
     size_t a_thread =
         turn + plan.slab_bytes + plan.slab_count * MR_SLAB_BYTES_AN_ITEM + SPILLER_BYTES;
-    size_t fixed = threads * a_thread + plan.shares.output_bytes + plan.sample_bytes / 2;
+    /* The tables are gone before the output starts. */
+    size_t tables =
+        mr_max(plan.shares.output_bytes, mr_min(memory / 16, threads * MAX_COPIES_BYTES));
+    plan.copies_bytes = tables / threads;
+    size_t fixed = threads * a_thread + tables + plan.sample_bytes / 2;
     plan.pool_bytes = memory - mr_min(fixed, memory - memory / 4);
 
     plan.segment_bytes = mr_min(plan.pool_bytes / 12, 32 * MR_MIB);

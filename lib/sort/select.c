@@ -15,8 +15,7 @@ static int cut(struct mr_sorter *sorter, const struct mr_workspace *space, size_
     for (size_t end; next < count && left > 0; next = end, left--) {
         end = repeats == MR_REPEATS_KEEP ? next + 1 : mr_workspace_repeats_end(space, next, count);
         for (size_t i = next; i < (repeats == MR_REPEATS_COUNT ? end : next + 1); i++) {
-            struct mr_item item =
-                mr_item_of_body(sorter->layout, space->items.data + space->entries[i].offset);
+            struct mr_item item = mr_workspace_item(space, sorter->layout, i);
             const uint8_t *start = mr_item_start(sorter->layout, item);
             if (mr_buffer_append(kept, start, (size_t)(mr_item_end(item) - start), err) < 0)
                 return -1;

@@ -24,6 +24,7 @@ struct mr_slab {
 
     struct mr_slice keys[MR_BATCH_RECORDS]; /* the sort keys of the latest batch */
     size_t key_count;
+    bool has_copies; /* some item of that batch stands for several records */
 };
 
 enum { MR_SLAB_BYTES_AN_ITEM = 2 * sizeof(uint32_t) + sizeof(uint16_t) };
@@ -34,11 +35,24 @@ struct mr_cutoff {
     bool strict;
 };
 
-/* Appends records as items until the slab is full, and returns how many it has used. `codes` is
- * NULL for an order without codes, and `cutoff` may be. */
+/* Records on their way into a slab. */
+struct mr_load {
+    const struct mr_record *records;
+    const struct mr_slice *codes; /* NULL for an order without codes */
+    const uint32_t *copies;       /* NULL if each record stands only for itself */
+    size_t count;
+};
+
+static inline struct mr_load mr_load_from(struct mr_load load, size_t first)
+{
+    return (struct mr_load){load.records + first, load.codes ? load.codes + first : NULL,
+                            load.copies ? load.copies + first : NULL, load.count - first};
+}
+
+/* Appends records as items until the slab is full, and returns how many it has used. `cutoff` may
+ * be NULL. */
 MR_SIMD_DECLARE(size_t, mr_slab_stage,
-                (struct mr_slab * slab, const struct mr_record *records,
-                 const struct mr_slice *codes, size_t count, const struct mr_cutoff *cutoff));
+                (struct mr_slab * slab, struct mr_load load, const struct mr_cutoff *cutoff));
 
 /* Takes in a batch of the items that were loaded after starts[count]. */
 MR_SIMD_DECLARE(void, mr_slab_scan, (struct mr_slab * slab));

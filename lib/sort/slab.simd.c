@@ -11,17 +11,18 @@ static MR_ALWAYS_INLINE bool is_wanted(struct mr_slice key, const struct mr_cuto
     return order == 0 ? !cutoff->strict : (order < 0) != descending;
 }
 
-static MR_ALWAYS_INLINE size_t stage(struct mr_slab *slab, const struct mr_record *records,
-                                     const struct mr_slice *codes, size_t count,
+static MR_ALWAYS_INLINE size_t stage(struct mr_slab *slab, struct mr_load load,
                                      const struct mr_cutoff *cutoff, bool has_values,
                                      bool are_short)
 {
+    const struct mr_record *records = load.records;
+    const struct mr_slice *codes = load.codes;
     const struct mr_layout layout = slab->layout;
     uint8_t *base = slab->items.data, *to = base + slab->items.size;
     const uint8_t *end = base + slab->items.capacity;
     uint32_t *ends = slab->starts + slab->count + 1;
     size_t used = 0, kept = 0, record_bytes = 0;
-    count = mr_min(count, slab->max_count - slab->count);
+    size_t count = mr_min(load.count, slab->max_count - slab->count);
     for (; used < count; used++) {
         struct mr_slice key = records[used].key;
         struct mr_slice code = codes ? codes[used] : MR_EMPTY_SLICE;
@@ -29,7 +30,8 @@ static MR_ALWAYS_INLINE size_t stage(struct mr_slab *slab, const struct mr_recor
         size_t size = code.size + key.size + value.size;
         if (MR_UNLIKELY(MR_MAX_HEADER_BYTES + size > (size_t)(end - to)))
             break;
-        struct mr_item item = {NULL, (uint32_t)size, (uint32_t)code.size, (uint32_t)value.size};
+        struct mr_item item = {NULL, (uint32_t)size, (uint32_t)code.size, (uint32_t)value.size,
+                               load.copies ? load.copies[used] : 1};
         uint8_t *at = mr_item_put_header(layout, to, item);
         item.body = at;
         if (codes)
@@ -41,7 +43,7 @@ static MR_ALWAYS_INLINE size_t stage(struct mr_slab *slab, const struct mr_recor
         if (MR_UNLIKELY(cutoff) && !is_wanted(sort_key, cutoff, layout.descending))
             continue;
         to = at;
-        record_bytes += key.size + value.size;
+        record_bytes += (key.size + value.size) * item.copies;
         slab->keys[kept] = sort_key;
         ends[kept++] = (uint32_t)(to - base);
     }
@@ -49,24 +51,23 @@ static MR_ALWAYS_INLINE size_t stage(struct mr_slab *slab, const struct mr_recor
     slab->count += kept;
     slab->record_bytes += record_bytes;
     slab->key_count = kept;
+    slab->has_copies = load.copies;
     return used;
 }
 
-size_t MR_SIMD_NAME(mr_slab_stage)(struct mr_slab *slab, const struct mr_record *records,
-                                   const struct mr_slice *codes, size_t count,
+size_t MR_SIMD_NAME(mr_slab_stage)(struct mr_slab *slab, struct mr_load load,
                                    const struct mr_cutoff *cutoff)
 {
     bool are_short = mr_slab_bytes(slab) <= slab->count * MR_SHORT_BYTES;
-    if (cutoff || (codes && slab->layout.value_mask))
-        return stage(slab, records, codes, count, cutoff, true, false);
+    if (cutoff || load.copies || (load.codes && slab->layout.value_mask))
+        return stage(slab, load, cutoff, true, false);
+    if (load.codes)
+        return are_short ? stage(slab, load, NULL, false, true)
+                         : stage(slab, load, NULL, false, false);
     if (slab->layout.value_mask)
-        return are_short ? stage(slab, records, NULL, count, NULL, true, true)
-                         : stage(slab, records, NULL, count, NULL, true, false);
-    if (codes)
-        return are_short ? stage(slab, records, codes, count, NULL, false, true)
-                         : stage(slab, records, codes, count, NULL, false, false);
-    return are_short ? stage(slab, records, NULL, count, NULL, false, true)
-                     : stage(slab, records, NULL, count, NULL, false, false);
+        return are_short ? stage(slab, load, NULL, true, true)
+                         : stage(slab, load, NULL, true, false);
+    return are_short ? stage(slab, load, NULL, false, true) : stage(slab, load, NULL, false, false);
 }
 
 void MR_SIMD_NAME(mr_slab_scan)(struct mr_slab *slab)
@@ -76,14 +77,17 @@ void MR_SIMD_NAME(mr_slab_scan)(struct mr_slab *slab)
     const uint8_t *next = base + slab->starts[slab->count];
     uint32_t *ends = slab->starts + slab->count + 1;
     size_t found = 0, most = mr_min(MR_BATCH_RECORDS, slab->max_count - slab->count);
+    bool has_copies = false;
     for (; found < most && next < end; found++) {
         struct mr_item item = mr_item_at(layout, next);
         slab->keys[found] = mr_item_sort_key(layout, item);
         next = mr_item_end(item);
         ends[found] = (uint32_t)(next - base);
+        has_copies |= item.copies > 1;
     }
     slab->count += found;
     slab->key_count = found;
+    slab->has_copies = has_copies;
 }
 
 void MR_SIMD_NAME(mr_slab_classify)(struct mr_slab *slab, const struct mr_buckets *buckets)
@@ -107,6 +111,9 @@ void MR_SIMD_NAME(mr_slab_classify)(struct mr_slab *slab, const struct mr_bucket
         tallies[found[i]].count++;
         tallies[found[i]].bytes += starts[i + 1] - starts[i];
     }
+    for (size_t i = 0; slab->has_copies && i < count; i++)
+        buckets->list[found[i]].more_copies +=
+            mr_item_at(slab->layout, slab->items.data + starts[i]).copies - 1;
 }
 
 static MR_ALWAYS_INLINE void copy_in_order(const struct mr_slab *slab, uint8_t *to, bool are_short)

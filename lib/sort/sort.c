@@ -2,6 +2,7 @@
  *
  * 1. Sample the sort keys and choose splitters, so that each bucket will fit a core's cache.
  * 2. Deal whole records into the buckets. When memory is full, the oldest go to disk, unsorted.
+ *    Copies of common lines are only counted.
  * 3. Load each bucket, sort it and write it. There is no merge.
  *
  * A stream cannot be probed, so its first stretch, the head, is held as one bucket and sampled
@@ -13,6 +14,8 @@
 
 /* An input that ends within this is sorted without a sample or a second thread. */
 #define SMALL_INPUT_BYTES (256 * MR_KIB)
+/* A sample with fewer repeats comes from more distinct lines than a table of copies can hold. */
+#define LEAST_REPEAT_SHARE (1.0 / 64)
 
 struct mr_store *mr_sorter_new_head(struct mr_sorter *sorter, struct mr_error *err)
 {
@@ -107,18 +110,42 @@ static struct mr_store *start(struct mr_sorter *sorter, struct mr_error *err)
     return buckets.list ? mr_store_new(&sorter->pool, &buckets, err) : start_from_head(sorter, err);
 }
 
+/* Equal lines can be counted if nothing but a copy can come between them in the output. */
+static bool may_count_copies(const struct mr_sorter *sorter, const struct mr_buckets *buckets)
+{
+    const struct mr_sort_config *config = sorter->config;
+    return sorter->source->keys_only && !config->has_limit &&
+           (config->order->by_key || config->repeats != MR_REPEATS_KEEP) &&
+           buckets->repeat_share >= LEAST_REPEAT_SHARE;
+}
+
+static int deal_the_rest(struct mr_sorter *sorter, struct mr_store *store, struct mr_error *err)
+{
+    unsigned tables =
+        may_count_copies(sorter, mr_store_buckets(store)) ? sorter->plan.shares.threads : 0;
+    int result = 0;
+    for (unsigned i = 0; result == 0 && i < tables; i++)
+        if (!(sorter->workers[i].copies = mr_copies_new(sorter->plan.copies_bytes, err)))
+            result = -1;
+    if (result == 0)
+        result = mr_deal_source(sorter, store, UINT64_MAX, err);
+    for (unsigned i = 0; i < tables; i++) {
+        mr_copies_free(sorter->workers[i].copies);
+        sorter->workers[i].copies = NULL;
+    }
+    return result;
+}
+
 static void announce_output(struct mr_sorter *sorter, const struct mr_buckets *buckets)
 {
     const struct mr_sort_config *config = sorter->config;
-    uint64_t count = 0, bytes = 0;
-    for (size_t i = 0; i < buckets->count; i++) {
-        count += buckets->list[i].count;
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < buckets->count; i++)
         bytes += buckets->list[i].bytes;
-    }
     mr_meter_phase(config->meter, "sorting", bytes);
     struct mr_sink *sink = sorter->workers->sink;
     if (sink->ops->expect && config->repeats == MR_REPEATS_KEEP && !config->has_limit)
-        sink->ops->expect(sink, count, sorter->record_bytes);
+        sink->ops->expect(sink, sorter->records, sorter->record_bytes);
 }
 
 static int run(struct mr_sorter *sorter, struct mr_error *err)
@@ -129,7 +156,7 @@ static int run(struct mr_sorter *sorter, struct mr_error *err)
             return -1;
 
     struct mr_store *store = start(sorter, err);
-    if (!store || mr_deal_source(sorter, store, UINT64_MAX, err) < 0 ||
+    if (!store || deal_the_rest(sorter, store, err) < 0 ||
         mr_order_check_fields(sorter->config->order, err) < 0) {
         mr_store_free(store);
         return -1;

@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "sort/copies.h"
 #include "sort/kernel.h"
 #include "sort/sort.h"
 #include "sort/store.h"
@@ -14,6 +15,7 @@ struct mr_sort_plan {
     size_t pool_bytes;             /* for runs, and for the buckets being sorted */
     size_t segment_bytes, generation_bytes;
     size_t sample_bytes;
+    size_t copies_bytes;    /* for each thread's table of copies */
     size_t head_bytes;      /* what is read of a stream before it is sampled */
     size_t workspace_bytes; /* the most that one thread may use to sort a bucket */
 };
@@ -30,6 +32,7 @@ static inline uint64_t mr_bucket_cost(uint64_t count, uint64_t bytes)
 
 struct mr_sort_worker {
     struct mr_spiller *spiller;
+    struct mr_copies *copies; /* NULL unless they are being counted */
     struct mr_sink *sink; /* NULL until the worker first writes; the caller's own for worker 0 */
 };
 
@@ -43,8 +46,8 @@ struct mr_sorter {
     atomic_size_t longest_bytes; /* of the items that outgrew a slab */
 
     struct mr_source *source;
-    uint64_t source_turns; /* how many have been dealt */
-    uint64_t record_bytes; /* of the keys and values in them */
+    uint64_t source_turns;                  /* how many have been dealt */
+    _Atomic uint64_t records, record_bytes; /* in them; the bytes are those of keys and values */
     bool source_ended;
     struct mr_cutoff cutoff; /* has no key until a limit has given it one */
     struct mr_buffer cutoff_bytes;
@@ -102,12 +105,16 @@ MR_MUST_CHECK int mr_workspace_sort(struct mr_workspace *space, struct mr_layout
 size_t mr_workspace_repeats_end(const struct mr_workspace *space, size_t first, size_t count);
 void mr_workspace_free(struct mr_workspace *space);
 
-/* emit.c: write a workspace to a sink, minding the repeats and the limit. */
-MR_MUST_CHECK int mr_emit_sorted(struct mr_sorter *sorter, const struct mr_workspace *space,
-                                 uint64_t count, struct mr_sink *sink, struct mr_error *err);
-/* For items with equal keys, which need no sorting. Their whole bucket has `count`. */
-MR_MUST_CHECK int mr_emit_uniform(struct mr_sorter *sorter, const struct mr_workspace *space,
-                                  uint64_t count, struct mr_sink *sink, struct mr_error *err);
+static inline struct mr_item mr_workspace_item(const struct mr_workspace *space,
+                                               struct mr_layout layout, size_t rank)
+{
+    return mr_item_of_body(layout, space->items.data + space->entries[rank].offset);
+}
+
+/* emit.c: write a sorted bucket, or a piece of a uniform one, to a sink. */
+MR_MUST_CHECK int mr_emit_bucket(struct mr_sorter *sorter, const struct mr_workspace *space,
+                                 const struct mr_bucket *bucket, struct mr_sink *sink,
+                                 struct mr_error *err);
 
 /* drain.c: write the buckets from *next on, stopping at one that is too large to sort. */
 MR_MUST_CHECK int mr_drain(struct mr_sorter *sorter, struct mr_store *store, size_t *next,

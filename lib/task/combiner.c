@@ -1,7 +1,5 @@
-/* combiner.c - each thread folds records into its own table.
- *
- * A full table goes on serving the keys that it has, which tend to be the common ones, and passes
- * the others on. It is emptied once it misses more often than it did while filling.
+/* combiner.c - each thread folds records into its own table, and passes on those that a full or
+ * resting table does not take.
  *
  * A cell packs one total: a coefficient of 58 bits above a scale of 6. A record whose totals do not
  * fit goes on as a state of its own, so only the reducer needs wide arithmetic.
@@ -11,30 +9,16 @@
 #include "task/combiner.h"
 
 #include "base/memory.h"
-#include "task/key_table.h"
+#include "record/payoff.h"
 #include "task/stage.h"
 
 enum {
     SCALE_BITS = 6,
     SCALE_UNIT = 1 << SCALE_BITS,
-    SHORTEST_TRIAL = 4096, /* records, over which a full table's misses are counted */
-    FIRST_REVIEW_KEYS = 1 << 16,
-    MOST_USEFUL_KEYS = 1 << 24, /* past this, filling a table costs about as much as sorting */
-    REST_FACTOR = 16,           /* records passed on for each one that proved not worth hashing */
 };
 
 /* Marks an entry that has no totals, because its only values were too long for cells. */
 #define VACANT ((int64_t)SCALE_UNIT - 1)
-
-/* Of records, the share that must be repeats for hashing them all to save time. */
-#define PAYING_SHARE (1.0 / 3)
-
-/* The table as it was when last asked whether it pays. */
-struct review {
-    size_t keys;
-    uint64_t records;
-    double repeat_share; /* since the review before */
-};
 
 struct combiner {
     struct mr_stage stage;
@@ -42,11 +26,7 @@ struct combiner {
     struct mr_key_table *table;
     struct mr_buffer pairs; /* for distinct: each key and value as one string */
 
-    uint64_t held_records; /* folded in while the table filled */
-    struct review review;
-    size_t trial_records; /* that the full table has seen lately */
-    size_t trial_misses;
-    uint64_t rest_records; /* still to be passed on without hashing */
+    struct mr_payoff payoff;
     uint64_t input_records;
     uint64_t output_records;
 };
@@ -204,62 +184,22 @@ static int pass_on(struct combiner *c, const struct mr_batch *batch, struct mr_e
     return 0;
 }
 
-static int empty_table(struct combiner *c, bool paid, struct mr_error *err)
+static int empty_table(struct combiner *c, struct mr_error *err)
 {
     if (mr_emitter_flush(&c->stage.out, err) < 0 || emit_table(c, err) < 0)
         return -1;
     mr_key_table_clear(c->table);
-    c->rest_records = paid ? 0 : c->held_records * REST_FACTOR;
-    c->held_records = 0;
-    c->review = (struct review){0};
     return 0;
-}
-
-/* Each time the keys double, asks whether the table pays or is on course to. Where keys are drawn
- * evenly from K, the share of repeats doubles with the table, n keys come with about n^2 / 2K
- * repeats, and a table pays if it can hold 0.6 K. A share that is low and stays so means a few
- * common keys among many that are unique. */
-static int review_table(struct combiner *c, struct mr_error *err)
-{
-    struct review last = c->review;
-    size_t keys = mr_key_table_count(c->table);
-    if (keys < mr_max(2 * last.keys, FIRST_REVIEW_KEYS))
-        return 0;
-    double share = 1 - (double)(keys - last.keys) / (double)(c->held_records - last.records);
-    c->review = (struct review){keys, c->held_records, share};
-
-    double limit = (double)mr_min(mr_key_table_limit(c->table), MOST_USEFUL_KEYS);
-    double repeats = (double)(c->held_records - keys);
-    bool on_course = share >= 1.4 * last.repeat_share &&
-                     2 * repeats * limit >= 0.6 * (double)keys * (double)keys;
-    return share >= PAYING_SHARE || on_course ? 0 : empty_table(c, false, err);
 }
 
 /* Passes on what a full table could not take. */
 static int emit_misses(struct combiner *c, const struct mr_batch *batch, int64_t *const *cells,
                        const bool *fresh, struct mr_error *err)
 {
-    bool has_cells = !c->config.reducer->needs_values;
-    for (size_t i = 0; i < batch->count; i++) {
-        c->trial_misses += fresh[i];
-        if (fresh[i] && has_cells && emit_cells(c, batch->records[i].key, cells[i], err) < 0)
+    for (size_t i = 0; !c->config.reducer->needs_values && i < batch->count; i++)
+        if (fresh[i] && emit_cells(c, batch->records[i].key, cells[i], err) < 0)
             return -1;
-    }
-    c->trial_records += batch->count;
     return 0;
-}
-
-static int review_full_table(struct combiner *c, struct mr_error *err)
-{
-    size_t keys = mr_key_table_count(c->table);
-    if (c->trial_records < mr_max(keys / 16, SHORTEST_TRIAL))
-        return 0;
-    double share = 1 - (double)c->trial_misses / (double)c->trial_records;
-    double filling_share = keys ? 1 - (double)keys / (double)c->held_records : 0;
-    c->trial_records = c->trial_misses = 0;
-    if (share >= PAYING_SHARE && share >= filling_share)
-        return 0;
-    return empty_table(c, filling_share >= PAYING_SHARE, err);
 }
 
 /* Gives `pairs` keys that are equal only where both key and value are. */
@@ -288,10 +228,8 @@ static int combine(struct combiner *c, const struct mr_batch *batch, struct mr_e
     struct mr_record pairs[MR_BATCH_RECORDS];
     int64_t *cells[MR_BATCH_RECORDS];
     bool fresh[MR_BATCH_RECORDS];
-    if (c->rest_records > 0) {
-        c->rest_records -= mr_min(c->rest_records, batch->count);
+    if (mr_payoff_rests(&c->payoff, batch->count))
         return pass_on(c, batch, err);
-    }
 
     struct mr_batch keys = *batch;
     if (mr_reducer_has(c->config.reducer, MR_COLUMN_DISTINCT)) {
@@ -300,12 +238,11 @@ static int combine(struct combiner *c, const struct mr_batch *batch, struct mr_e
             return -1;
     }
     int room = mr_key_table_find(c->table, &keys, cells, fresh, err);
-    if (room < 0 || fold_batch(c, batch, cells, fresh, err) < 0)
+    if (room < 0 || fold_batch(c, batch, cells, fresh, err) < 0 ||
+        (!room && emit_misses(c, batch, cells, fresh, err) < 0))
         return -1;
-    if (!room)
-        return emit_misses(c, batch, cells, fresh, err) < 0 ? -1 : review_full_table(c, err);
-    c->held_records += batch->count;
-    return review_table(c, err);
+    return mr_payoff_review(&c->payoff, c->table, room, fresh, batch->count) ? empty_table(c, err)
+                                                                             : 0;
 }
 
 static int combiner_write(struct mr_sink *sink, const struct mr_batch *batch, struct mr_error *err)

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import select
 import shlex
 import signal
@@ -28,7 +29,7 @@ def run(runner: Runner, limit_seconds: float | None = None, bare: bool = False) 
     argv = [*SHELL, runner.command]
     if not bare:
         argv = ["/usr/bin/time", "-q", "-f", "%M", "-o", "peak", *argv]
-    elif ">" not in runner.command:
+    elif not re.search(r"[<>|&*$]", runner.command):
         argv = shlex.split(runner.command)
 
     with open("log", "wb") as log:

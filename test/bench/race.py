@@ -20,6 +20,7 @@ from workloads import COPY, CORES, DUCKDB, GNU_SORT, Runner, Workload, all_workl
 
 RACE = datetime.now().isoformat(timespec="milliseconds")
 SMALL_ROUNDS = 50
+SMALL_BYTES = 10_000_000
 
 
 def byte_count(text: str) -> int:
@@ -37,6 +38,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--peer-rounds", type=int, help="the same for the peers (as --rounds)")
     add("--margin", type=float, default=1.5,
         help="stop a peer that has taken this multiple of the best peer's time (1.5)")
+    add("--lead", type=float,
+        help="stop any peer that has taken this multiple of our time; if all are, nothing checks us")
     add("--patience", type=float, default=20,
         help="do not repeat a peer that takes more seconds than this (20)")
     add("--data", type=Path, default=inputs.BUILD / "bench-data", help="where inputs are kept")
@@ -58,7 +61,7 @@ def first_run(workload: Workload, runner: Runner, size: int, limit: float | None
 
 def repeat(workload: Workload, runner: Runner, result: Result, rounds: int) -> None:
     for _ in range(SMALL_ROUNDS if workload.size else rounds):
-        run = measure.run(runner, bare=bool(workload.size))
+        run = measure.run(runner, bare=(workload.size or result.size) <= SMALL_BYTES)
         if run.outcome != "ok":
             result.outcome = run.outcome
             return
@@ -78,16 +81,17 @@ def race_us(workload: Workload, args: argparse.Namespace) -> list[Result]:
     return [ours, copy]
 
 
-def race_peers(workload: Workload, digest: str, args: argparse.Namespace) -> list[Result]:
+def race_peers(workload: Workload, ours: Result, args: argparse.Namespace) -> list[Result]:
     rows = []
     best: float | None = None
     for peer in workload.peers:
         if not all(map(shutil.which, peer.needs)):
             continue
+        limit = best * args.margin if best else args.lead and ours.seconds * args.lead
         # Half a second more, so that noise cannot cut a short run.
-        result = first_run(workload, peer, args.size, best and best * args.margin + 0.5)
+        result = first_run(workload, peer, args.size, limit and limit + 0.5)
         rows.append(result)
-        if result.outcome == "ok" and result.digest != digest:
+        if result.outcome == "ok" and result.digest != ours.digest:
             result.outcome = "differs"
             print(f"  {workload.id}: {peer.name} wrote other bytes than mrkit", file=sys.stderr)
         elif result.outcome == "ok":
@@ -110,7 +114,7 @@ def race(workload: Workload, kept: list[Result], args: argparse.Namespace) -> li
         rows = race_us(workload, args)
         if args.ours_only and kept or rows[0].outcome != "ok":
             return rows + kept
-        return rows + race_peers(workload, rows[0].digest, args)
+        return rows + race_peers(workload, rows[0], args)
 
 
 def describe_peers() -> None:
@@ -170,6 +174,8 @@ def main() -> int:
 
     table = results.load(args.results)
     standings = [s for w in chosen if (s := report.judge(w, args.size, table))]
+    if args.survey:
+        standings.sort(key=lambda standing: standing.ratio)
     if args.report == "svg":
         print(*report.svg(standings, args.size), sep="\n")
     else:

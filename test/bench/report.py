@@ -20,7 +20,7 @@ class Standing:
     workload: Workload
     ours: Result
     copy: Result
-    peer: Result | None  # the fastest that wrote the same bytes
+    peer: Result | None  # the fastest that wrote the same bytes, or else one that was stopped
     fault: str
 
     @property
@@ -40,9 +40,12 @@ def judge(workload: Workload, size: int, results: list[Result]) -> Standing | No
     finished = [r for r in rows.values() if r.digest]
     agreeing = [r for r in finished if r.digest == ours.digest]
     agreeing.sort(key=lambda r: r.seconds)
+    stopped = sorted((r for r in rows.values() if r.outcome == "cut"), key=lambda r: r.seconds)
     fault = ""
     if ours.outcome != "ok":
         fault = "FAILED"
+    elif stopped and not finished:
+        agreeing = stopped
     elif not finished:
         fault = "UNCHECKED"
     elif not agreeing or any(r.referee and r not in agreeing for r in finished):
@@ -66,7 +69,9 @@ def row(standing: Standing) -> str:
         targets.append(verdict(f"{workload.most_copies} copies", copies <= workload.most_copies))
     if workload.most_seconds:
         targets.append(verdict(f"{workload.most_seconds} s", ours.seconds < workload.most_seconds))
-    places = 4 if workload.size else 2
+    if peer.outcome == "cut":
+        targets.append("or more; unchecked")
+    places = 4 if ours.seconds < 0.1 else 2
     return ROW.format(workload.id, f"{ours.seconds:.{places}f}", ours.peak_kib // 1024,
                       f"{copies:.1f}", peer.runner + "*" * standing.kept,
                       f"{peer.seconds:.{places}f}", f"{standing.ratio:.2f}", ", ".join(targets))

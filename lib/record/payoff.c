@@ -1,0 +1,72 @@
+#include "record/payoff.h"
+
+enum {
+    SHORTEST_TRIAL = 4096, /* records, over which a full table's misses are counted */
+    FIRST_REVIEW_KEYS = 1 << 16,
+    MOST_USEFUL_KEYS = 1 << 24, /* past this, filling a table costs about as much as sorting */
+    REST_FACTOR = 16,           /* records passed by for each one that proved not worth hashing */
+};
+
+/* Of records, the share that must be repeats for hashing them all to save time. */
+#define PAYING_SHARE (1.0 / 3)
+
+bool mr_payoff_rests(struct mr_payoff *payoff, size_t count)
+{
+    bool rests = payoff->rest_records > 0;
+    payoff->rest_records -= mr_min(payoff->rest_records, count);
+    return rests;
+}
+
+static bool start_again(struct mr_payoff *payoff, bool paid)
+{
+    *payoff = (struct mr_payoff){.rest_records = paid ? 0 : payoff->held_records * REST_FACTOR};
+    return true;
+}
+
+/* Each time the keys double, asks whether the table pays or is on course to. Where keys are drawn
+ * evenly from K, the share of repeats doubles with the table, n keys come with about n^2 / 2K
+ * repeats, and a table pays if it can hold 0.6 K. A share that is low and stays so means a few
+ * common keys among many that are unique. */
+static bool review_filling(struct mr_payoff *payoff, const struct mr_key_table *table)
+{
+    size_t keys = mr_key_table_count(table);
+    if (keys < mr_max(2 * payoff->review.keys, FIRST_REVIEW_KEYS))
+        return false;
+    double share = 1 - (double)(keys - payoff->review.keys) /
+                           (double)(payoff->held_records - payoff->review.records);
+    double limit = (double)mr_min(mr_key_table_limit(table), MOST_USEFUL_KEYS);
+    double repeats = (double)(payoff->held_records - keys);
+    bool on_course = share >= 1.4 * payoff->review.repeat_share &&
+                     2 * repeats * limit >= 0.6 * (double)keys * (double)keys;
+    payoff->review.keys = keys;
+    payoff->review.records = payoff->held_records;
+    payoff->review.repeat_share = share;
+    return share < PAYING_SHARE && !on_course && start_again(payoff, false);
+}
+
+static bool review_full(struct mr_payoff *payoff, const struct mr_key_table *table)
+{
+    size_t keys = mr_key_table_count(table);
+    if (payoff->trial_records < mr_max(keys / 16, SHORTEST_TRIAL))
+        return false;
+    double share = 1 - (double)payoff->trial_misses / (double)payoff->trial_records;
+    double filling_share = keys ? 1 - (double)keys / (double)payoff->held_records : 0;
+    payoff->trial_records = payoff->trial_misses = 0;
+    return (share < PAYING_SHARE || share < filling_share) &&
+           start_again(payoff, filling_share >= PAYING_SHARE);
+}
+
+bool mr_payoff_review(struct mr_payoff *payoff, const struct mr_key_table *table, bool had_room,
+                      const bool *fresh, size_t count)
+{
+    if (had_room) {
+        payoff->held_records += count;
+        return review_filling(payoff, table);
+    }
+    size_t misses = 0;
+    for (size_t i = 0; i < count; i++)
+        misses += fresh[i];
+    payoff->trial_misses += misses;
+    payoff->trial_records += count;
+    return review_full(payoff, table);
+}

@@ -1,0 +1,27 @@
+/* payoff.h - whether hashing keys into a table saves more than it costs.
+ *
+ * A full table goes on serving the keys that it has, which tend to be the common ones. It is
+ * emptied once it misses more often than it did while filling. A table that does not pay is emptied
+ * too, and then rests. Start with a zeroed struct.
+ */
+#pragma once
+
+#include "record/key_table.h"
+
+struct mr_payoff {
+    uint64_t held_records; /* looked up while the table filled */
+    struct {
+        size_t keys;
+        uint64_t records;
+        double repeat_share; /* since the review before */
+    } review;
+    size_t trial_records, trial_misses; /* that the full table has seen lately */
+    uint64_t rest_records;              /* still to pass by without hashing */
+};
+
+/* Whether the next `count` records should pass the table by. */
+bool mr_payoff_rests(struct mr_payoff *payoff, size_t count);
+
+/* Takes what mr_key_table_find said of a batch. Returns true if the table must now be emptied. */
+bool mr_payoff_review(struct mr_payoff *payoff, const struct mr_key_table *table, bool had_room,
+                      const bool *fresh, size_t count);

@@ -1,0 +1,61 @@
+#include "sort/copies.h"
+
+#include "base/memory.h"
+
+struct mr_copies *mr_copies_new(size_t memory_bytes, struct mr_error *err)
+{
+    struct mr_copies *copies = mr_alloc(1, sizeof *copies, err);
+    if (copies && !(copies->table = mr_key_table_new(1, memory_bytes, err))) {
+        free(copies);
+        return NULL;
+    }
+    return copies;
+}
+
+void mr_copies_free(struct mr_copies *copies)
+{
+    if (copies)
+        mr_key_table_free(copies->table);
+    free(copies);
+}
+
+int mr_copies_weed(struct mr_copies *copies, struct mr_batch *batch, struct mr_error *err)
+{
+    const struct mr_batch all = *batch;
+    if (mr_payoff_rests(&copies->payoff, all.count))
+        return 0;
+    int64_t *cells[MR_BATCH_RECORDS];
+    bool fresh[MR_BATCH_RECORDS];
+    int room = mr_key_table_find(copies->table, &all, cells, fresh, err);
+    if (room < 0)
+        return -1;
+    size_t kept = 0;
+    for (size_t i = 0; i < all.count; i++) {
+        *cells[i] += !fresh[i];
+        copies->records[kept] = all.records[i];
+        kept += fresh[i];
+    }
+    *batch = (struct mr_batch){copies->records, kept, NULL};
+    copies->lookups += all.count;
+    return mr_payoff_review(&copies->payoff, copies->table, room, fresh, all.count) ||
+           copies->lookups > UINT32_MAX - MR_BATCH_RECORDS;
+}
+
+struct mr_batch mr_copies_take(struct mr_copies *copies)
+{
+    struct mr_slice keys[MR_BATCH_RECORDS];
+    int64_t *cells[MR_BATCH_RECORDS];
+    size_t kept = 0, count;
+    while (kept == 0 && (count = mr_key_table_list(copies->table, &copies->cursor, keys, cells))) {
+        for (size_t i = 0; i < count; i++) {
+            copies->records[kept] = (struct mr_record){keys[i], MR_EMPTY_SLICE};
+            copies->counts[kept] = (uint32_t)*cells[i];
+            kept += *cells[i] > 0;
+        }
+    }
+    if (kept == 0) {
+        mr_key_table_clear(copies->table);
+        copies->cursor = copies->lookups = 0;
+    }
+    return (struct mr_batch){copies->records, kept, NULL};
+}
