@@ -131,3 +131,30 @@ sorts() {
 	mr-sort --csv -s -k id:n -S 8M -j3 < <(cat in) | cmp - expected
 	mr-split --csv --header -n 13 in | mr-map fields:id | mr-cat | cut -f1 | cmp - ids
 }
+
+@test "a file read by ranges gives the rows of a pipe, wherever its quotes fall" {
+	mawk 'BEGIN {
+		srand(3)
+		for (i = 1; i <= 9000; i++) {
+			text = i % 1500 ? "" : sprintf("%*s", 8000, "")
+			if (text != "") for (j = 0; j < 5; j++) text = text "\n" text
+			for (j = rand() * 9; j > 1; j--) text = text (rand() < 0.5 ? "\n7,x" : "\"\"\n")
+			printf "%d,%s%s", i, i % 3 ? "\"" text "\"" : "5\" disk", i < 9000 ? "\n" : ""
+		}
+	}' >input
+	mr-map --csv -t, --escape --to kv fields:1:2 < <(cat input) >expected
+	(($(wc -l <expected) == 9000))
+	mr-map --csv -t, --escape --to kv fields:1:2 -j 3 -S 8M input | cmp - expected
+	mr-sort --csv -t, -k1,1n -j 3 -S 8M input | cmp - <(cat input - <<<'')
+	printf '\nbad,1\n1,"open\n' >>input
+	head -n -1 input >closed
+	refused "closed:9001:*bad" mr-sort --csv -t, -k1,1n -j 3 closed
+	refused "input:9002: unclosed quote" mr-cat --csv -j 3 input
+}
+
+@test "of several bad rows the first is reported, on any number of threads" {
+	seq -f '%.0f,x' 400000 | sed '100000~5000s/,x//' >input
+	for threads in 1 2 8; do
+		refused "input:100000: field 2" mr-map --csv fields:1:2 -j "$threads" input
+	done
+}

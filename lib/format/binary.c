@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/simd.h"
+#include "format/ranged.h"
 
 enum { LENGTH_BYTES = 4 };
 
@@ -21,10 +22,15 @@ static int binary_open(struct mr_file *file, const struct mr_file *first, struct
     return file->state ? mr_file_enter_piece(file, err) : -1;
 }
 
-static int refuse_cut_record(struct mr_file *file, struct mr_turn *turn, struct mr_error *err)
+static int fail_cut_at(const struct mr_file *file, uint64_t offset, struct mr_error *err)
 {
     return mr_fail(err, MR_ERR_DAMAGE, "%s: offset %" PRIu64 ": ends inside record %" PRIu64,
-                   file->name, turn->offset + turn->bytes.size, file->rows + 1);
+                   file->name, offset, file->rows + 1);
+}
+
+static int refuse_cut_record(struct mr_file *file, struct mr_turn *turn, struct mr_error *err)
+{
+    return fail_cut_at(file, turn->offset + turn->bytes.size, err);
 }
 
 static uint64_t binary_row(const struct mr_turn *turn, size_t index)
@@ -48,7 +54,21 @@ static const struct mr_framing fixed_framing = {scan_fixed, refuse_cut_record};
 
 static int fixed_claim(struct mr_file *file, struct mr_turn *turn, struct mr_error *err)
 {
-    return mr_framed_claim(&fixed_framing, file, turn, err);
+    if (!mr_file_is_ranged(file))
+        return mr_framed_claim(&fixed_framing, file, turn, err);
+    size_t size = file->shape.fixed_bytes;
+    int claimed = mr_ranged_claim(file, turn, mr_round_up(turn->turn_bytes, size), err);
+    turn->rows = file->rows;
+    file->rows += (turn->end - turn->start) / size;
+    return (turn->end - turn->start) % size ? fail_cut_at(file, turn->end, err) : claimed;
+}
+
+static int fixed_load(struct mr_turn *turn, struct mr_error *err)
+{
+    if (mr_ranged_load(turn, turn->end - turn->start, err) < 0)
+        return -1;
+    turn->rest = mr_buffer_slice(&turn->bytes);
+    return 0;
 }
 
 static int fixed_advance(struct mr_file *file, uint64_t bytes, uint64_t records,
@@ -184,6 +204,7 @@ static int raw_encode(const struct mr_writer *writer, const struct mr_batch *bat
 const struct mr_reader_ops mr_fixed_reader = {
     .open = binary_open,
     .claim = fixed_claim,
+    .load = fixed_load,
     .read = fixed_read,
     .row = binary_row,
     .probe = fixed_probe,

@@ -149,14 +149,19 @@ static int input_claim(struct mr_source *source, uint64_t *number, struct mr_err
     pthread_mutex_lock(&shared->lock);
     release(turn->file);
     turn->file = NULL;
+    double start = mr_monotonic_seconds();
     int claimed = shared->failed ? mr_fail(err, MR_ERR_CANCELLED, "cancelled")
                                  : claim_locked(shared, turn, err);
+    mr_meter_time(shared->config->meter, "serial_input_us", start);
     shared->failed = claimed < 0;
     if (claimed > 0)
         *number = handle->number = shared->turns++;
     pthread_mutex_unlock(&shared->lock);
     if (claimed == 0)
         mr_buffer_free(&turn->bytes);
+    if (claimed > 0 && turn->end > 0 && turn->file->ops->load &&
+        turn->file->ops->load(turn, err) < 0)
+        return -1;
     return claimed;
 }
 

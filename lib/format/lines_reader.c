@@ -1,22 +1,9 @@
-/* Lines and kv. In a plain file a claim only reserves a range: the turn owns the lines that start
- * in it, and reads them outside the lock, a cacheful at a time. Anything else is read in order. */
+/* Lines and kv. A plain file is read by ranges, a cacheful at a time; anything else, in order. */
+#include "format/ranged.h"
 #include "format/text.h"
 #include "os/io.h"
 
 #define LOAD_BYTES (256 * MR_KIB)
-/* The sizes of small files in /proc and /sys are not to be trusted. */
-#define RANGED_FROM_BYTES (64 * MR_KIB)
-enum { OVERHANG_BYTES = 512 };
-
-static uint64_t file_end(const struct mr_file *file)
-{
-    return file->end == UINT64_MAX ? file->size : file->end;
-}
-
-static bool is_ranged(const struct mr_file *file)
-{
-    return file->fd >= 0 && file_end(file) - file->piece->offset > RANGED_FROM_BYTES;
-}
 
 static int read_head(struct mr_file *file, const struct mr_file *first, struct mr_error *err)
 {
@@ -58,7 +45,7 @@ int mr_text_open(struct mr_file *file, const struct mr_file *first, struct mr_er
         return -1;
     bool table = file->shape.format == MR_FORMAT_CSV || file->shape.format == MR_FORMAT_TSV;
     file->ops = table ? &mr_rows_reader : &mr_lines_reader;
-    file->rows_known &= table || !is_ranged(file);
+    file->rows_known &= table || !mr_file_is_ranged(file);
     return 0;
 }
 
@@ -85,40 +72,24 @@ static const struct mr_framing line_framing = {scan_lines, end_last_line};
 
 static int lines_claim(struct mr_file *file, struct mr_turn *turn, struct mr_error *err)
 {
-    if (!is_ranged(file))
+    if (!mr_file_is_ranged(file))
         return mr_framed_claim(&line_framing, file, turn, err);
-    if (file->offset >= file_end(file))
-        return mr_stream_seek(file->stream, file->offset, err) < 0
-                   ? -1
-                   : mr_stream_check_size(file->stream, err);
+    int claimed = mr_ranged_claim(file, turn, turn->turn_bytes, err);
     /* Except at the start, the byte before the range shows whether a line starts with it. */
-    turn->start = file->offset;
-    turn->offset = file->offset - (file->offset > mr_stream_offset(file->stream));
-    turn->end = file->offset = mr_min(file->offset + turn->turn_bytes, file_end(file));
-    return 1;
+    turn->offset -= turn->start > mr_stream_offset(file->stream);
+    return claimed;
 }
 
 static int load_more(struct mr_turn *turn, struct mr_error *err)
 {
-    struct mr_file *file = turn->file;
-    struct mr_buffer *bytes = &turn->bytes;
-    uint64_t next = turn->offset + bytes->size;
-    if (bytes->size > MR_MAX_RECORD_BYTES)
-        return mr_file_record_too_long(file, turn->offset, err);
-    if (next == file_end(file))
-        return end_last_line(file, turn, err);
+    size_t held = turn->bytes.size;
+    if (held > MR_MAX_RECORD_BYTES)
+        return mr_file_record_too_long(turn->file, turn->offset, err);
+    uint64_t next = turn->offset + held;
     size_t size =
-        next < turn->end ? turn->end - next + OVERHANG_BYTES : bytes->size + OVERHANG_BYTES;
-    size = mr_min(mr_min(size, LOAD_BYTES + (size_t)2 * OVERHANG_BYTES), file_end(file) - next);
-    if (mr_buffer_reserve(bytes, size + OVERHANG_BYTES, err) < 0)
-        return -1;
-    ssize_t got = mr_pread_full(file->fd, bytes->data + bytes->size, size, next, file->name, err);
-    if (got < 0)
-        return -1;
-    if ((size_t)got < size)
-        return mr_fail(err, MR_ERR_DAMAGE, "%s: has shrunk while it was being read", file->name);
-    bytes->size += size;
-    return 0;
+        mr_min(next < turn->end ? turn->end - next : held, LOAD_BYTES + MR_OVERHANG_BYTES);
+    int more = mr_ranged_load(turn, size + MR_OVERHANG_BYTES, err);
+    return more == 0 ? end_last_line(turn->file, turn, err) : more;
 }
 
 /* Sets turn->rest to the next lines of the range, if there are any. */
@@ -233,9 +204,9 @@ void mr_text_probe(struct mr_turn *turn)
 static int lines_advance(struct mr_file *file, uint64_t bytes, uint64_t records,
                          struct mr_error *err)
 {
-    if (records > 0 || !is_ranged(file) || file->offset >= file_end(file))
+    if (records > 0 || !mr_file_is_ranged(file) || file->offset >= mr_file_end(file))
         return mr_framed_advance(&line_framing, file, bytes, records, err);
-    file->offset += mr_min(bytes, file_end(file) - file->offset) - 1;
+    file->offset += mr_min(bytes, mr_file_end(file) - file->offset) - 1;
     if (mr_stream_seek(file->stream, file->offset, err) < 0)
         return -1;
     return mr_framed_advance(&line_framing, file, 0, 1, err);

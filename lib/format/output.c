@@ -90,9 +90,11 @@ static int write_due_chunks(struct shared *shared, struct mr_error *err)
         shared->queue = chunk->next;
         shared->due_turn += chunk->ends_turn;
         pthread_mutex_unlock(&shared->lock);
+        double start = mr_monotonic_seconds();
         if (write_comments(shared, err) < 0 ||
             mr_packer_put(shared->packer, &chunk->content, err) < 0)
             result = -1;
+        mr_meter_time(shared->config.meter, "serial_output_us", start);
         size_t cost = chunk_cost(chunk);
         if (chunk->content.bytes.capacity > 2 * shared->chunk_bytes)
             mr_buffer_free(&chunk->content.bytes);

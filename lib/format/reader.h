@@ -4,7 +4,7 @@
 #include "format/input.h"
 #include "format/table.h"
 
-/* One open file, or piece of one. Only `open` and `claim` may change it. */
+/* One open file, or piece of one. Only `open` and `claim` may change it, and `load` in turn. */
 struct mr_file {
     const struct mr_descriptor *piece;
     const struct mr_input_config *config;
@@ -46,6 +46,7 @@ struct mr_turn {
     enum mr_codec codec;
     struct mr_slice block;  /* what is left of a decoded block */
     uint64_t start, end;    /* of a range that is read outside the lock */
+    uint64_t range;         /* its number in the file */
     uint64_t block_records; /* that `block` should still hold */
     size_t tail;            /* where in `bytes` an unfinished record starts */
     void *state;            /* a format's own, which outlasts the turn */
@@ -72,6 +73,8 @@ struct mr_reader_ops {
 
     /* The rest may be NULL. */
 
+    /* Follows at once on the claim of a range, outside the lock. */
+    int (*load)(struct mr_turn *turn, struct mr_error *err);
     /* In place of mr_stream_open, for a file that is said to be in this format. */
     struct mr_stream *(*open_stream)(const char *path, const struct mr_stream_config *config,
                                      struct mr_error *err);

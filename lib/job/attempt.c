@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/meter.h"
 #include "job/compose.h"
@@ -17,7 +18,6 @@
 #include "os/child.h"
 #include "os/cleanup.h"
 #include "os/temp.h"
-#include "os/threads.h"
 
 /* Like pipefail, but a killed tool outranks what the others made of its death. */
 static const char pipeline_status[] = "\nfor each in \"${PIPESTATUS[@]}\"; do\n"

@@ -5,11 +5,11 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/units.h"
 #include "job/explain.h"
 #include "job/watch.h"
 #include "os/child.h"
-#include "os/threads.h"
 
 /* A straggler has run this much longer than twice the mean of its finished peers. */
 static const double straggler_margin_seconds = 1;

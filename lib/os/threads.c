@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <time.h>
 
 #include "base/memory.h"
 
@@ -89,11 +88,4 @@ int mr_thread_start(pthread_t *thread, void *(*run)(void *), void *context, stru
     pthread_attr_destroy(&attributes);
     errno = code;
     return code == 0 ? 0 : mr_fail_errno(err, "cannot start a thread (try a lower -j)");
-}
-
-double mr_monotonic_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }

@@ -1,4 +1,4 @@
-/* threads.h - run one function on several threads, and time it. */
+/* threads.h - run one function on several threads. */
 #pragma once
 
 #include <pthread.h>
@@ -19,5 +19,3 @@ MR_MUST_CHECK int mr_run_workers(unsigned count, mr_work *work, mr_cancel *cance
 /* For a lone background thread. Its stack is small, so that `ulimit -v` goes to data. */
 MR_MUST_CHECK int mr_thread_start(pthread_t *thread, void *(*run)(void *), void *context,
                                   struct mr_error *err);
-
-double mr_monotonic_seconds(void);

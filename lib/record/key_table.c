@@ -10,8 +10,8 @@
 #include "record/key_table.h"
 
 #include <sys/mman.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/random.h"
@@ -433,9 +433,7 @@ struct mr_key_table *mr_key_table_new(size_t cell_count, size_t memory_bytes, st
     table->capacity = FIRST_CAPACITY;
     table->memory_bytes = memory_bytes;
     /* With fixed seeds, keys in the order of one table's listing would pile up in the next. */
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    struct mr_random random = {(uint64_t)now.tv_nsec};
+    struct mr_random random = {(uint64_t)(mr_monotonic_seconds() * 1e9)};
     table->seeds[0] = mr_random_next(&random);
     table->seeds[1] = mr_random_next(&random);
     if ((table->spare_slots = mr_alloc(MR_BATCH_RECORDS, table->slot_bytes, err)) &&

@@ -1,4 +1,5 @@
 /* Take a sample of sort keys, from a file by probing it or from a bucket by reading it. */
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "os/threads.h"

@@ -155,12 +155,20 @@ static int run(struct mr_sorter *sorter, struct mr_error *err)
         if (!(sorter->workers[i].spiller = mr_spiller_new(err)))
             return -1;
 
+    struct mr_meter *meter = sorter->config->meter;
+    double began = mr_monotonic_seconds();
     struct mr_store *store = start(sorter, err);
+    mr_meter_time(meter, "sampling_us", began);
+
+    began = mr_monotonic_seconds();
     if (!store || deal_the_rest(sorter, store, err) < 0 ||
         mr_order_check_fields(sorter->config->order, err) < 0) {
         mr_store_free(store);
         return -1;
     }
+    mr_meter_time(meter, "dealing_us", began);
+
+    began = mr_monotonic_seconds();
     sorter->pool.spill_early = false;
     announce_output(sorter, mr_store_buckets(store));
     if (write_store(sorter, store, err) < 0)
@@ -169,6 +177,7 @@ static int run(struct mr_sorter *sorter, struct mr_error *err)
     for (unsigned i = 1; i < threads; i++)
         if (sorter->workers[i].sink && mr_sink_finish(sorter->workers[i].sink, err) < 0)
             return -1;
+    mr_meter_time(meter, "sorting_us", began);
     return 0;
 }
 

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import chdir
 from datetime import datetime
 from fnmatch import fnmatch
 from pathlib import Path
@@ -104,8 +105,7 @@ def race_peers(workload: Workload, ours: Result, args: argparse.Namespace) -> li
 
 def race(workload: Workload, kept: list[Result], args: argparse.Namespace) -> list[Result]:
     source = inputs.make(workload.kind, workload.size or args.size, args.data)
-    with tempfile.TemporaryDirectory(prefix="race-", dir=args.data) as directory:
-        os.chdir(directory)
+    with tempfile.TemporaryDirectory(prefix="race-", dir=args.data) as directory, chdir(directory):
         os.environ["TMPDIR"] = directory
         os.link(source, "in")
         if workload.prepare:

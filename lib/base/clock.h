@@ -1,0 +1,11 @@
+/* clock.h - seconds since some fixed moment. */
+#pragma once
+
+#include <time.h>
+
+static inline double mr_monotonic_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
