@@ -108,6 +108,23 @@ static MR_ALWAYS_INLINE int mr_compare_fast(struct mr_slice a, struct mr_slice b
     return same < shorter ? by_byte : by_size;
 }
 
+/* mr_compare_fast for slices that are seldom longer than 32 bytes, and whose order is hard to
+ * predict. */
+static MR_ALWAYS_INLINE int mr_compare_short(struct mr_slice a, struct mr_slice b)
+{
+    size_t shorter = mr_min(a.size, b.size);
+    if (MR_UNLIKELY(shorter > 32))
+        return mr_compare_fast(a, b);
+    uint64_t equal = 0;
+#pragma GCC unroll 4
+    for (unsigned i = 0; i < 32; i += MR_VECTOR_BYTES)
+        equal |= (uint64_t)mr_vector_mask(
+                     (mr_vector)(mr_vector_load(a.data + i) == mr_vector_load(b.data + i)))
+                 << i;
+    size_t same = (size_t)__builtin_ctzll(~equal | (uint64_t)1 << shorter);
+    return ((a.data[same] + 1) & -(same < a.size)) - ((b.data[same] + 1) & -(same < b.size));
+}
+
 /* Whether a comes before b, with no branch on the answer. */
 static MR_ALWAYS_INLINE bool mr_less_fast(struct mr_slice a, struct mr_slice b)
 {

@@ -39,38 +39,46 @@ void mr_checker_free(struct mr_checker *checker)
     free(checker);
 }
 
+/* Returns how many records are in order. */
+static MR_ALWAYS_INLINE size_t scan(const struct mr_checker *checker, const struct mr_batch *batch,
+                                    bool coded, bool by_key, bool *starts)
+{
+    const struct mr_record *records = batch->records;
+    const int least_rise = checker->strict, sign = checker->order->descending ? -1 : 1;
+    size_t i = !checker->started, count = batch->count;
+    struct mr_slice code = i ? checker->codes[0] : mr_buffer_slice(&checker->last_code);
+    struct mr_slice key = i ? records[0].key : mr_buffer_slice(&checker->last_key);
+    for (starts[0] = true; i < count; i++) {
+        int rise = coded ? mr_compare_short(checker->codes[i], code) : 0;
+        if (by_key && rise == 0)
+            rise = mr_compare_short(records[i].key, key);
+        if (MR_UNLIKELY(rise * sign < least_rise))
+            break;
+        starts[i] = rise != 0;
+        code = checker->codes[i];
+        key = records[i].key;
+    }
+    return i;
+}
+
 ssize_t mr_checker_scan(struct mr_checker *checker, const struct mr_batch *batch, bool *starts,
                         struct mr_error *err)
 {
-    const struct mr_order order = *checker->order;
+    const struct mr_order *order = checker->order;
     if (batch->count == 0)
         return 0;
-    if (order.coded && mr_encode(checker->encoder, batch, checker->codes, err) < 0)
+    if (order->coded && mr_encode(checker->encoder, batch, checker->codes, err) < 0)
         return -1;
-
-    struct mr_slice code = mr_buffer_slice(&checker->last_code);
-    struct mr_slice key = mr_buffer_slice(&checker->last_key);
-    const int least_rise = checker->strict;
-    for (size_t i = 0; i < batch->count; i++) {
-        int rise = order.coded ? mr_compare_fast(checker->codes[i], code) : 0;
-        if (order.by_key && rise == 0)
-            rise = mr_compare_fast(batch->records[i].key, key);
-        if (order.descending)
-            rise = -rise;
-        if (i == 0 && !checker->started)
-            rise = 1;
-        if (MR_UNLIKELY(rise < least_rise))
-            return (ssize_t)i;
-        if (starts)
-            starts[i] = rise > 0;
-        code = checker->codes[i];
-        key = batch->records[i].key;
-    }
+    bool unwanted[MR_BATCH_RECORDS];
+    starts = starts ? starts : unwanted;
+    size_t ordered = order->coded ? scan(checker, batch, true, order->by_key, starts)
+                                  : scan(checker, batch, false, true, starts);
+    size_t last = batch->count - 1;
     checker->started = true;
-    if (mr_buffer_assign(&checker->last_code, code, err) < 0 ||
-        (order.by_key && mr_buffer_assign(&checker->last_key, key, err) < 0))
+    if (mr_buffer_assign(&checker->last_code, checker->codes[last], err) < 0 ||
+        (order->by_key && mr_buffer_assign(&checker->last_key, batch->records[last].key, err) < 0))
         return -1;
-    return (ssize_t)batch->count;
+    return (ssize_t)ordered;
 }
 
 const struct mr_slice *mr_checker_codes(const struct mr_checker *checker)

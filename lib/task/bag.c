@@ -6,10 +6,12 @@
 
 #include "base/bytes.h"
 #include "base/memory.h"
+#include "base/simd.h"
 #include "sort/sort.h"
 
 enum {
     FEW_ITEMS = 4096,
+    INSERTED_ITEMS = 16, /* no more than these are sorted by insertion */
     SIZE_BYTES = sizeof(uint32_t),
 };
 
@@ -55,18 +57,37 @@ static inline int make_room(struct mr_bag *bag, size_t size, struct mr_error *er
     return mr_buffer_reserve(&bag->frame, size, err);
 }
 
-int mr_bag_add(struct mr_bag *bag, struct mr_slice head, struct mr_slice tail, struct mr_error *err)
+/* Returns where the item's bytes go, or NULL. */
+static MR_ALWAYS_INLINE uint8_t *new_item(struct mr_bag *bag, size_t size, struct mr_error *err)
 {
-    struct mr_buffer *frame = &bag->frame;
-    size_t size = head.size + tail.size;
     if (make_room(bag, SIZE_BYTES + size, err) < 0)
-        return -1;
-    uint8_t *at = frame->data + frame->size;
-    mr_store_le32(at, (uint32_t)size);
-    memcpy(mempcpy(at + SIZE_BYTES, head.data, head.size), tail.data, tail.size);
-    frame->size += SIZE_BYTES + size;
+        return NULL;
+    uint8_t *at = bag->frame.data + bag->frame.size;
+    bag->frame.size += SIZE_BYTES + size;
     bag->count++;
     bag->bytes += size;
+    mr_store_le32(at, (uint32_t)size);
+    return at + SIZE_BYTES;
+}
+
+int mr_bag_add(struct mr_bag *bag, struct mr_slice head, struct mr_slice tail, struct mr_error *err)
+{
+    uint8_t *item = new_item(bag, head.size + tail.size, err);
+    if (!item)
+        return -1;
+    memcpy(mempcpy(item, head.data, head.size), tail.data, tail.size);
+    return 0;
+}
+
+int mr_bag_add_values(struct mr_bag *bag, const struct mr_record *records, size_t count,
+                      struct mr_error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint8_t *item = new_item(bag, records[i].value.size, err);
+        if (!item)
+            return -1;
+        mr_copy_short(item, records[i].value.data, records[i].value.size);
+    }
     return 0;
 }
 
@@ -79,7 +100,7 @@ static struct mr_slice take_item(struct mr_bag *bag)
 }
 
 /* Returns 1 if the frame has items to take, 0 if no frame has, or -1. */
-static int load_frame(struct mr_bag *bag, struct mr_error *err)
+static inline int load_frame(struct mr_bag *bag, struct mr_error *err)
 {
     if (bag->frame_offset < bag->frame.size)
         return 1;
@@ -142,17 +163,24 @@ static int drain_many(struct mr_bag *bag, bool unique, struct mr_error *err)
 
 static int compare_items(const void *a, const void *b)
 {
-    return mr_slice_compare(*(const struct mr_slice *)a, *(const struct mr_slice *)b);
+    return mr_compare_short(*(const struct mr_slice *)a, *(const struct mr_slice *)b);
 }
 
 static int drain_few(struct mr_bag *bag, bool unique, struct mr_error *err)
 {
     struct mr_slice *items = bag->few;
-    for (size_t i = 0; i < bag->count; i++)
-        items[i] = take_item(bag);
-    qsort(items, bag->count, sizeof *items, compare_items);
+    bool inserting = bag->count <= INSERTED_ITEMS;
     for (size_t i = 0; i < bag->count; i++) {
-        bool repeat = unique && i > 0 && mr_slice_equal(items[i - 1], items[i]);
+        struct mr_slice item = take_item(bag);
+        size_t at = i;
+        for (; inserting && at > 0 && mr_compare_short(item, items[at - 1]) < 0; at--)
+            items[at] = items[at - 1];
+        items[at] = item;
+    }
+    if (!inserting)
+        qsort(items, bag->count, sizeof *items, compare_items);
+    for (size_t i = 0; i < bag->count; i++) {
+        bool repeat = unique && i > 0 && mr_compare_short(items[i - 1], items[i]) == 0;
         if (!repeat && bag->visit(bag->context, items[i], err) < 0)
             return -1;
     }
@@ -179,7 +207,8 @@ static int start_draining(struct mr_bag *bag, mr_bag_visitor *visit, void *conte
 
 static int end_draining(struct mr_bag *bag, int status)
 {
-    mr_spill_close(bag->file);
+    if (bag->file)
+        mr_spill_close(bag->file);
     bag->file = NULL;
     bag->count = bag->bytes = bag->file_offset = bag->turn = 0;
     bag->frame.size = bag->frame_offset = 0;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "record/record.h"
 #include "spill/spill.h"
 
 struct mr_bag;
@@ -21,6 +22,9 @@ void mr_bag_free(struct mr_bag *bag); /* accepts NULL */
 MR_MUST_CHECK int mr_bag_add(struct mr_bag *bag, struct mr_slice head, struct mr_slice tail,
                              struct mr_error *err);
 
+/* Adds the value of each record as an item. */
+MR_MUST_CHECK int mr_bag_add_values(struct mr_bag *bag, const struct mr_record *records,
+                                    size_t count, struct mr_error *err);
 /* Adds all the items of `later`, and leaves it empty. */
 MR_MUST_CHECK int mr_bag_absorb(struct mr_bag *bag, struct mr_bag *later, struct mr_error *err);
 

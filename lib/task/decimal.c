@@ -13,10 +13,11 @@ enum {
 
 static __int128 power_of_ten(unsigned exponent)
 {
-    uint64_t low = 1;
-    for (unsigned i = exponent % 19; i > 0; i--)
-        low *= 10;
-    return exponent < 19 ? low : exponent < 38 ? (__int128)low * TEN_TO_THE_19 : LIMIT;
+#define FIVE_POWERS(first) (first), (first)*10, (first)*100, (first)*1000, (first)*10000
+    static const uint64_t powers[] = {FIVE_POWERS(UINT64_C(1)), FIVE_POWERS(UINT64_C(100000)),
+                                      FIVE_POWERS(UINT64_C(10000000000)),
+                                      FIVE_POWERS(UINT64_C(1000000000000000))};
+    return exponent < 19 ? powers[exponent] : (__int128)powers[exponent - 19] * TEN_TO_THE_19;
 }
 
 static __int128 magnitude_of(__int128 value)
@@ -42,10 +43,11 @@ struct scanner {
     bool too_long;
 };
 
-static bool accept(struct scanner *in, const char *choices)
+static MR_ALWAYS_INLINE bool accept(struct scanner *in, const char *choices)
 {
-    for (; in->at < in->end && *choices; choices++) {
-        if (*in->at == (uint8_t)*choices) {
+#pragma GCC unroll 3
+    for (size_t i = 0; i < strlen(choices); i++) {
+        if (in->at < in->end && *in->at == (uint8_t)choices[i]) {
             in->at++;
             return true;
         }
@@ -53,21 +55,29 @@ static bool accept(struct scanner *in, const char *choices)
     return false;
 }
 
-static void skip_blanks(struct scanner *in)
+static MR_ALWAYS_INLINE void skip_blanks(struct scanner *in)
 {
     while (accept(in, " \t\r")) {
     }
 }
 
-static bool accept_minus(struct scanner *in)
+static MR_ALWAYS_INLINE bool accept_minus(struct scanner *in)
 {
     return !accept(in, "+") && accept(in, "-");
 }
 
 /* Appends digits to `value`, and returns how many. */
-static int64_t accept_digits(struct scanner *in, __int128 *value)
+static MR_ALWAYS_INLINE int64_t accept_digits(struct scanner *in, __int128 *value)
 {
     const uint8_t *start = in->at;
+    if (*value < 100000000) { /* eleven more digits then fit in a word, which is faster */
+        uint64_t word = (uint64_t)*value;
+        const uint8_t *at = start, *end = at + mr_min((size_t)(in->end - at), 11);
+        for (; at < end && *at >= '0' && *at <= '9'; at++)
+            word = word * 10 + (uint64_t)(*at - '0');
+        in->at = at;
+        *value = word;
+    }
     for (; in->at < in->end && *in->at >= '0' && *in->at <= '9'; in->at++) {
         if (*value >= LIMIT / 10)
             in->too_long = true;
@@ -122,7 +132,7 @@ static uint8_t *put_digits(uint8_t *to, __int128 magnitude)
     return put_padded(to, (uint64_t)(magnitude % TEN_TO_THE_19), 19);
 }
 
-uint8_t *mr_decimal_put(uint8_t *to, struct mr_decimal number)
+uint8_t *mr_decimal_put_any(uint8_t *to, struct mr_decimal number)
 {
     *to = '-';
     to += number.coefficient < 0;
@@ -147,12 +157,18 @@ uint8_t *mr_decimal_put(uint8_t *to, struct mr_decimal number)
     return end + 1;
 }
 
+static __int128 divide(__int128 magnitude, uint64_t divisor)
+{
+    return MR_LIKELY(magnitude <= UINT64_MAX) ? (uint64_t)magnitude / divisor : magnitude / divisor;
+}
+
 uint8_t *mr_decimal_put_mean(uint8_t *to, struct mr_decimal sum, uint64_t count)
 {
     __int128 unit = power_of_ten(MEAN_PLACES);
     __int128 magnitude = magnitude_of(sum.coefficient);
-    __int128 rounded = (magnitude % count * unit + count / 2) / count;
-    __int128 quotient = magnitude / count + (rounded == unit);
+    __int128 quotient = divide(magnitude, count);
+    __int128 rounded = divide((magnitude - quotient * count) * unit + count / 2, count);
+    quotient += rounded == unit;
     uint64_t extra = rounded == unit ? 0 : (uint64_t)rounded;
 
     if (sum.coefficient < 0 && (quotient || extra))
@@ -181,7 +197,8 @@ bool mr_decimal_add_any(struct mr_decimal *sum, const struct mr_decimal *addend)
     return true;
 }
 
-bool mr_decimal_beats(const struct mr_decimal *number, const struct mr_decimal *best, int direction)
+bool mr_decimal_beats_any(const struct mr_decimal *number, const struct mr_decimal *best,
+                          int direction)
 {
     unsigned scale = (unsigned)mr_max(number->scale, best->scale);
     __int128 a = number->coefficient * direction;
@@ -199,9 +216,10 @@ bool mr_decimal_beats(const struct mr_decimal *number, const struct mr_decimal *
 void mr_decimal_encode(const struct mr_decimal *number, uint8_t code[MR_DECIMAL_CODE_BYTES])
 {
     __int128 magnitude = magnitude_of(number->coefficient);
-    unsigned digits = 0;
-    for (__int128 bound = 1; digits < MR_DECIMAL_DIGITS && bound <= magnitude; bound *= 10)
-        digits++;
+    uint64_t high = (uint64_t)(magnitude >> 64);
+    int bits = high ? 128 - __builtin_clzll(high) : 64 - __builtin_clzll((uint64_t)magnitude | 1);
+    unsigned digits = (unsigned)bits * 1233 >> 12; /* times log10(2): right, or one too few */
+    digits += magnitude >= power_of_ten(digits);
     unsigned place = magnitude ? MR_DECIMAL_DIGITS + digits - number->scale : 0;
     unsigned __int128 body =
         (unsigned __int128)(number->coefficient * power_of_ten(MR_DECIMAL_DIGITS - digits));

@@ -66,8 +66,59 @@ mr_decimal_parse(struct mr_slice text, struct mr_decimal *number, struct mr_erro
     return 0;
 }
 
+/* Short numbers are whole multiples of 10^-7, of which a batch adds up within 64 bits. This holds
+ * the units in one of the last place, by scale. */
+enum { MR_SHORT_SCALE = 7 };
+static const int64_t mr_short_units[] = {10000000, 1000000, 100000, 10000, 1000, 100, 10, 1};
+
+static MR_ALWAYS_INLINE struct mr_decimal mr_decimal_of_units(int64_t units, unsigned scale)
+{
+    return (struct mr_decimal){scale ? units / mr_short_units[scale] : units / mr_short_units[0],
+                               scale};
+}
+
+/* A rank orders short numbers by value, and then by scale. */
+static MR_ALWAYS_INLINE int64_t mr_short_rank(int64_t coefficient, unsigned scale)
+{
+    return coefficient * mr_short_units[scale] * 8 + scale;
+}
+
+static MR_ALWAYS_INLINE struct mr_decimal mr_decimal_of_rank(int64_t rank)
+{
+    return mr_decimal_of_units(rank >> 3, (unsigned)(rank & 7));
+}
+
 /* These write at most MR_DECIMAL_TEXT_BYTES, and return the end. */
-uint8_t *mr_decimal_put(uint8_t *to, struct mr_decimal number);
+uint8_t *mr_decimal_put_any(uint8_t *to, struct mr_decimal number);
+
+/* Up to eight digits are made at once, with no branch on how many there are. */
+static MR_ALWAYS_INLINE uint8_t *mr_decimal_put(uint8_t *to, struct mr_decimal number)
+{
+    unsigned scale = number.scale;
+    if (MR_UNLIKELY(number.coefficient <= -100000000 || number.coefficient >= 100000000 ||
+                    scale > MR_SHORT_SCALE))
+        return mr_decimal_put_any(to, number);
+    int64_t value = (int64_t)number.coefficient;
+    uint64_t digits = (uint64_t)(value < 0 ? -value : value);
+    digits = digits / 10000 | digits % 10000 << 32;
+    uint64_t high = (digits * 10486 >> 20) & 0x0000007f0000007fU; /* each half over 100 */
+    digits = high | (digits - high * 100) << 16;
+    high = (digits * 103 >> 10) & 0x000f000f000f000fU; /* each quarter over 10 */
+    digits = high | (digits - high * 10) << 8;
+    unsigned zeros = (unsigned)__builtin_ctzll(digits | (uint64_t)1 << (56 - 8 * scale)) / 8;
+    digits |= 0x3030303030303030U;
+
+    *to = '-';
+    to += value < 0;
+    mr_store_le64(to, digits >> 8 * zeros);
+    to += 8 - zeros - scale;
+    if (scale == 0)
+        return to;
+    *to++ = '.';
+    mr_store_le64(to, digits >> (64 - 8 * scale));
+    return to + scale;
+}
+
 /* To at most 12 more places than the sum has, rounded half away from zero. */
 uint8_t *mr_decimal_put_mean(uint8_t *to, struct mr_decimal sum, uint64_t count);
 
@@ -83,10 +134,19 @@ static MR_ALWAYS_INLINE bool mr_decimal_add(struct mr_decimal *sum, const struct
     return true;
 }
 
+bool mr_decimal_beats_any(const struct mr_decimal *number, const struct mr_decimal *best,
+                          int direction);
+
 /* Whether `number` replaces `best` as the greatest (direction 1) or the least (-1). Of equal
  * numbers the one with more places wins, so that their order does not matter. */
-bool mr_decimal_beats(const struct mr_decimal *number, const struct mr_decimal *best,
-                      int direction);
+static MR_ALWAYS_INLINE bool mr_decimal_beats(const struct mr_decimal *number,
+                                              const struct mr_decimal *best, int direction)
+{
+    if (number->scale != best->scale)
+        return mr_decimal_beats_any(number, best, direction);
+    return direction > 0 ? number->coefficient > best->coefficient
+                         : number->coefficient < best->coefficient;
+}
 
 /* Bytes that compare as the numbers do. Equal numbers get equal codes, whatever their scales. */
 void mr_decimal_encode(const struct mr_decimal *number, uint8_t code[MR_DECIMAL_CODE_BYTES]);

@@ -10,8 +10,6 @@
 /* A result that is longer goes out in pieces, where the sink allows. */
 #define PIECE_BYTES (128 * MR_KIB)
 
-enum { SHORT_SCALE = 7 }; /* the most places that mr_decimal_parse_short reads */
-
 struct mr_fold {
     const struct mr_fold_config *config;
     const struct mr_reducer *reducer;
@@ -33,7 +31,7 @@ struct mr_fold {
     uint64_t listed;   /* values of the current column */
 };
 
-static inline int emit_totals(struct mr_fold *fold, struct mr_error *err)
+static MR_ALWAYS_INLINE int emit_totals(struct mr_fold *fold, struct mr_error *err)
 {
     uint8_t *text = mr_emitter_reserve(fold->out, MR_TOTALS_TEXT_BYTES, err);
     if (!text)
@@ -76,35 +74,27 @@ static int add_totals(struct mr_fold *fold, const struct mr_decimal *numbers, st
     return 0;
 }
 
-static const int64_t short_units[SHORT_SCALE + 1] = {10000000, 1000000, 100000, 10000,
-                                                     1000,     100,     10,     1};
-
-static MR_ALWAYS_INLINE struct mr_decimal at_scale(int64_t units, unsigned scale)
-{
-    return (struct mr_decimal){scale ? units / short_units[scale] : units / short_units[0], scale};
-}
-
 /* Makes the totals of the records up to the first that is not a short number, and returns how many
- * those are. At one common scale a batch of them fits in 64 bits, with room for each number's own
- * scale below it, where it breaks ties as mr_decimal_beats does. */
+ * those are. The least is found as the greatest of the negated, so that more places win a tie. */
 static MR_ALWAYS_INLINE size_t total_short_values(const struct mr_fold *fold,
                                                   const struct mr_record *records, size_t count,
                                                   bool lone_sum, struct mr_decimal *totals)
 {
-    int64_t sum = 0, least = INT64_MAX, greatest = INT64_MIN;
+    int64_t sum = 0, negated = INT64_MIN, greatest = INT64_MIN, number;
     unsigned sum_scale = 0, scale;
     size_t taken = 0;
-    for (int64_t units;
-         taken < count && mr_decimal_parse_short(records[taken].value, &units, &scale); taken++) {
-        units *= short_units[scale];
-        sum += units;
+    for (; taken < count && mr_decimal_parse_short(records[taken].value, &number, &scale);
+         taken++) {
+        sum += number * mr_short_units[scale];
         sum_scale = scale > sum_scale ? scale : sum_scale;
-        int64_t low = units * 8 + (SHORT_SCALE - scale), high = units * 8 + scale;
-        least = low < least ? low : least;
+        int64_t low = mr_short_rank(-number, scale), high = mr_short_rank(number, scale);
+        negated = low > negated ? low : negated;
         greatest = high > greatest ? high : greatest;
     }
+    if (taken == 0)
+        return 0;
     if (lone_sum) {
-        totals[0] = at_scale(sum, sum_scale);
+        totals[0] = mr_decimal_of_units(sum, sum_scale);
         return taken;
     }
     for (size_t i = 0; i < fold->reducer->total_count; i++) {
@@ -112,11 +102,11 @@ static MR_ALWAYS_INLINE size_t total_short_values(const struct mr_fold *fold,
         if (kind == MR_TOTAL_COUNT)
             totals[i] = (struct mr_decimal){taken, 0};
         else if (kind == MR_TOTAL_SUM)
-            totals[i] = at_scale(sum, sum_scale);
+            totals[i] = mr_decimal_of_units(sum, sum_scale);
         else if (kind == MR_TOTAL_MIN)
-            totals[i] = at_scale(least >> 3, SHORT_SCALE - (unsigned)(least & 7));
+            totals[i] = mr_decimal_of_units(-(negated >> 3), (unsigned)(negated & 7));
         else
-            totals[i] = at_scale(greatest >> 3, (unsigned)(greatest & 7));
+            totals[i] = mr_decimal_of_rank(greatest);
     }
     return taken;
 }
@@ -223,7 +213,7 @@ static uint8_t *put_number(const struct mr_fold *fold, enum mr_column_kind kind,
         return mr_decimal_put_mean(to, total_of(fold, MR_TOTAL_SUM),
                                    (uint64_t)total_of(fold, MR_TOTAL_COUNT).coefficient);
     default:
-        return mr_put_decimal(to, fold->listed);
+        return mr_decimal_put(to, (struct mr_decimal){fold->listed, 0});
     }
 }
 
@@ -261,9 +251,15 @@ static int emit_result(struct mr_fold *fold, struct mr_error *err)
             return -1;
     if (fold->result_begun)
         return write_piece(fold, true, err);
-    if (fold->result.size <= PIECE_BYTES)
-        return emit_value(fold, mr_buffer_slice(&fold->result), err);
-    if (mr_emit(fold->out, fold->key, mr_buffer_slice(&fold->result), err) < 0)
+    struct mr_slice result = mr_buffer_slice(&fold->result);
+    if (result.size <= PIECE_BYTES) {
+        uint8_t *text = mr_emitter_reserve(fold->out, result.size, err);
+        if (!text)
+            return -1;
+        uint8_t *end = mr_copy_short(text, result.data, result.size);
+        return mr_emit(fold->out, fold->key, mr_emitter_keep(fold->out, text, end), err);
+    }
+    if (mr_emit(fold->out, fold->key, result, err) < 0)
         return -1;
     return mr_emitter_flush(fold->out, err);
 }
@@ -397,7 +393,7 @@ struct mr_fold *mr_fold_new(const struct mr_fold_config *config, size_t memory_b
     for (size_t i = 0; i < reducer->total_count; i++)
         fold->index_of[reducer->totals[i]] = i;
 
-    /* Every holder keeps up to a tenth of its budget, but only one at a time sorts. */
+    /* Every holder keeps up to an eighth of its budget, but only one at a time sorts. */
     struct mr_bag_config bags = {memory_bytes / (8 + reducer->column_count) * 8, threads,
                                  &config->spill};
     for (size_t i = 0; i < reducer->column_count; i++) {

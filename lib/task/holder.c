@@ -2,10 +2,14 @@
  *
  *     median   code, scale
  *     top      inverted code, position in the group, value
+ *
+ * A median keeps short numbers apart, as their ranks. While it has no others and those fit in
+ * memory, it finds the middle without sorting.
  */
 #include "task/holder.h"
 
 #include "base/memory.h"
+#include "task/ranking.h"
 
 enum { TOP_HEAD_BYTES = MR_DECIMAL_CODE_BYTES + sizeof(uint64_t) };
 
@@ -14,6 +18,9 @@ struct mr_holder {
     struct mr_bag *bag;
     struct mr_buffer value; /* first and last */
     uint64_t count;         /* of values kept */
+
+    struct mr_buffer ranks; /* median: of int64_t */
+    size_t ranks_limit_bytes;
 
     struct mr_decimal floor;  /* top: N values already rank at least this high */
     struct mr_decimal lowest; /* top: of the values kept since the floor last rose */
@@ -25,26 +32,72 @@ struct mr_holder {
     void *context;
 };
 
-static int add_for_median(struct mr_holder *holder, struct mr_slice value, struct mr_error *err)
+static int bag_for_median(struct mr_holder *holder, struct mr_decimal number, struct mr_error *err)
 {
-    struct mr_decimal number;
     uint8_t item[MR_DECIMAL_CODE_BYTES + 1];
-    if (mr_decimal_parse(value, &number, err) < 0)
-        return -1;
     mr_decimal_encode(&number, item);
     item[MR_DECIMAL_CODE_BYTES] = (uint8_t)number.scale;
-    holder->count++;
     return mr_bag_add(holder->bag, (struct mr_slice){item, sizeof item}, MR_EMPTY_SLICE, err);
+}
+
+static int64_t *ranks_of(const struct mr_holder *holder)
+{
+    return (int64_t *)(void *)holder->ranks.data;
+}
+
+static int bag_ranks(struct mr_holder *holder, struct mr_error *err)
+{
+    size_t count = holder->ranks.size / sizeof(int64_t);
+    holder->ranks.size = 0;
+    for (size_t i = 0; i < count; i++)
+        if (bag_for_median(holder, mr_decimal_of_rank(ranks_of(holder)[i]), err) < 0)
+            return -1;
+    return 0;
+}
+
+static int reserve_ranks(struct mr_holder *holder, size_t size, struct mr_error *err)
+{
+    if (holder->ranks.size + size > holder->ranks_limit_bytes && bag_ranks(holder, err) < 0)
+        return -1;
+    return mr_buffer_reserve(&holder->ranks, size, err);
+}
+
+static int add_for_median(struct mr_holder *holder, const struct mr_record *records, size_t count,
+                          struct mr_error *err)
+{
+    const int64_t limit = INT64_MAX / 8 / mr_short_units[0] - 1; /* of one that has a rank */
+    if (reserve_ranks(holder, count * sizeof(int64_t), err) < 0)
+        return -1;
+    holder->count += count;
+    for (size_t i = 0; i < count; i++) {
+        struct mr_decimal number;
+        if (mr_decimal_parse(records[i].value, &number, err) < 0)
+            return -1;
+        if (number.scale <= MR_SHORT_SCALE && number.coefficient < limit &&
+            number.coefficient > -limit) {
+            ranks_of(holder)[holder->ranks.size / sizeof(int64_t)] =
+                mr_short_rank((int64_t)number.coefficient, number.scale);
+            holder->ranks.size += sizeof(int64_t);
+        } else if (bag_for_median(holder, number, err) < 0) {
+            return -1;
+        }
+    }
+    return 0;
 }
 
 static int add_for_top(struct mr_holder *holder, struct mr_slice value, struct mr_error *err)
 {
-    const uint8_t *tab = memchr(value.data, '\t', value.size);
-    struct mr_slice score = {value.data, tab ? (size_t)(tab - value.data) : value.size};
     struct mr_decimal number;
+    int64_t coefficient;
+    if (mr_decimal_parse_short(value, &coefficient, &number.scale)) {
+        number.coefficient = coefficient;
+    } else {
+        const uint8_t *tab = memchr(value.data, '\t', value.size);
+        struct mr_slice score = {value.data, tab ? (size_t)(tab - value.data) : value.size};
+        if (mr_decimal_parse(score, &number, err) < 0)
+            return -1;
+    }
     uint64_t limit = holder->column.limit;
-    if (mr_decimal_parse(score, &number, err) < 0)
-        return -1;
     if (holder->count >= limit && !mr_decimal_beats(&number, &holder->floor, 1))
         return 0;
     if (holder->count % limit == 0 || mr_decimal_beats(&number, &holder->lowest, -1))
@@ -69,16 +122,14 @@ int mr_holder_add(struct mr_holder *holder, const struct mr_record *records, siz
         return mr_buffer_assign(&holder->value, records[count - 1].value, err);
     }
 
-    int status = 0;
-    for (size_t i = 0; i < count && status == 0; i++) {
-        if (kind == MR_COLUMN_MEDIAN)
-            status = add_for_median(holder, records[i].value, err);
-        else if (kind == MR_COLUMN_TOP)
-            status = add_for_top(holder, records[i].value, err);
-        else
-            status = mr_bag_add(holder->bag, records[i].value, MR_EMPTY_SLICE, err);
-    }
-    return status;
+    if (kind == MR_COLUMN_MEDIAN)
+        return add_for_median(holder, records, count, err);
+    if (kind != MR_COLUMN_TOP)
+        return mr_bag_add_values(holder->bag, records, count, err);
+    for (size_t i = 0; i < count; i++)
+        if (add_for_top(holder, records[i].value, err) < 0)
+            return -1;
+    return 0;
 }
 
 static int add_top_item(void *holder, struct mr_slice item, struct mr_error *err)
@@ -97,6 +148,11 @@ int mr_holder_absorb(struct mr_holder *holder, struct mr_holder *later, struct m
     }
     if (kind == MR_COLUMN_TOP)
         return mr_bag_replay(later->bag, add_top_item, holder, err);
+    struct mr_slice ranks = mr_buffer_slice(&later->ranks);
+    later->ranks.size = 0;
+    if (ranks.size > 0 && (reserve_ranks(holder, ranks.size, err) < 0 ||
+                           mr_buffer_append(&holder->ranks, ranks.data, ranks.size, err) < 0))
+        return -1;
     holder->count += count;
     return mr_bag_absorb(holder->bag, later->bag, err);
 }
@@ -119,9 +175,23 @@ static int keep_if_middle(void *context, struct mr_slice item, struct mr_error *
     return 0;
 }
 
+static int find_middle(struct mr_holder *holder, struct mr_error *err)
+{
+    if (holder->ranks.size / sizeof(int64_t) < holder->count)
+        return bag_ranks(holder, err) < 0
+                   ? -1
+                   : mr_bag_drain(holder->bag, false, keep_if_middle, holder, err);
+    int64_t pair[2];
+    mr_rank_pair(ranks_of(holder), holder->count, (holder->count - 1) / 2, pair);
+    holder->ranks.size = 0;
+    holder->middle[0] = mr_decimal_of_rank(pair[0]);
+    holder->middle[1] = mr_decimal_of_rank(pair[1]);
+    return 0;
+}
+
 static int visit_median(struct mr_holder *holder, struct mr_error *err)
 {
-    if (mr_bag_drain(holder->bag, false, keep_if_middle, holder, err) < 0)
+    if (find_middle(holder, err) < 0)
         return -1;
     struct mr_decimal sum = holder->middle[0];
     bool even = holder->count % 2 == 0;
@@ -168,6 +238,7 @@ struct mr_holder *mr_holder_new(struct mr_column column, struct mr_bag_config ba
     if (!holder)
         return NULL;
     holder->column = column;
+    holder->ranks_limit_bytes = bag.memory_bytes / 16;
     holder->bag = mr_bag_new(bag, err);
     if (holder->bag)
         return holder;
@@ -181,5 +252,6 @@ void mr_holder_free(struct mr_holder *holder)
         return;
     mr_bag_free(holder->bag);
     mr_buffer_free(&holder->value);
+    mr_buffer_free(&holder->ranks);
     free(holder);
 }

@@ -125,14 +125,3 @@ int mr_totals_of_state(const struct mr_reducer *reducer, struct mr_slice state,
     }
     return mr_decimal_parse(state, &totals[last], err);
 }
-
-uint8_t *mr_totals_put(const struct mr_reducer *reducer, uint8_t *to,
-                       const struct mr_decimal *totals)
-{
-    to = mr_decimal_put(to, totals[0]);
-    for (size_t i = 1; i < reducer->total_count; i++) {
-        *to++ = '\t';
-        to = mr_decimal_put(to, totals[i]);
-    }
-    return to;
-}

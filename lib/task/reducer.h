@@ -86,9 +86,18 @@ MR_MUST_CHECK int mr_totals_of_value(const struct mr_reducer *reducer, struct mr
                                      struct mr_decimal *totals, struct mr_error *err);
 MR_MUST_CHECK int mr_totals_of_state(const struct mr_reducer *reducer, struct mr_slice state,
                                      struct mr_decimal *totals, struct mr_error *err);
+
 /* Writes a partial state of at most MR_TOTALS_TEXT_BYTES, and returns its end. */
-uint8_t *mr_totals_put(const struct mr_reducer *reducer, uint8_t *to,
-                       const struct mr_decimal *totals);
+static MR_ALWAYS_INLINE uint8_t *mr_totals_put(const struct mr_reducer *reducer, uint8_t *to,
+                                               const struct mr_decimal *totals)
+{
+    to = mr_decimal_put(to, totals[0]);
+    for (size_t i = 1; i < reducer->total_count; i++) {
+        *to++ = '\t';
+        to = mr_decimal_put(to, totals[i]);
+    }
+    return to;
+}
 
 /* Folds `number` into one total. Returns false, having changed nothing, if it would not fit. */
 static MR_ALWAYS_INLINE bool mr_total_fold(enum mr_total kind, struct mr_decimal *total,
