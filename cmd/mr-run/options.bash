@@ -198,9 +198,14 @@ take_option() {
 parse_options() {
 	local row letter name colons short=- long=list-options text parsed i
 	for row in "${option_table[@]}"; do
-		[[ $row =~ ^(.?)\|([^|]+)\|(\[?)([^|]*) ]] || continue
-		letter=${BASH_REMATCH[1]} name=${BASH_REMATCH[2]}
-		colons=${BASH_REMATCH[3]:+:}${BASH_REMATCH[4]:+:}
+		# Not a regular expression, which bash would compile again for each row.
+		case $row in
+		*'||'*) colons='' ;;
+		*'|['*) colons=:: ;;
+		*'|'*) colons=: ;;
+		*) continue ;;
+		esac
+		letter=${row%%|*} name=${row#*|} name=${name%%|*}
 		takes_value[$name]=$colons long+=,$name$colons
 		[[ ! $letter ]] || long_name[-$letter]=$name short+=$letter$colons
 	done
