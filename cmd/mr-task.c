@@ -5,6 +5,7 @@
 #include "cli/tool.h"
 #include "job/attempt.h"
 #include "job/drive.h"
+#include "job/graph.h"
 #include "job/plan.h"
 #include "job/publish.h"
 #include "job/supervise.h"
@@ -97,7 +98,7 @@ static int act(const struct mr_job *job, const char *const *words, size_t count,
     if (count == 2 && strcmp(action, "publish") == 0)
         return mr_publish(job, err);
     if (count == 3 && strcmp(action, "gather") == 0 && mr_stage_parse(words[2], &stage))
-        return mr_gather(job, stage, err);
+        return mr_graph_gather(job, stage, err);
     if (count >= 3 && strcmp(action, "drive") == 0)
         return mr_watch_start(err) < 0 ? -1 : mr_drive(job, words + 2, err);
     if ((count == 3 && (strcmp(action, "run") == 0 || strcmp(action, "rerun") == 0)) ||

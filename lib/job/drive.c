@@ -133,10 +133,8 @@ static int report_failure(struct driver *driver, int status, struct mr_error *er
         fprintf(stderr, "mr-run: make %s\n", mr_child_ending(status).text);
         mr_explain_log(stderr, driver->make_log.text);
     }
-    struct mr_events events = {0};
-    mr_events_add(&events, "finish", "ts",
-                  mr_state_names[mr_watch_stopping() ? MR_STATE_INTERRUPTED : MR_STATE_FAILED]);
-    return mr_events_write(&events, driver->job, err) < 0 ? -1 : 1;
+    enum mr_state state = mr_watch_stopping() ? MR_STATE_INTERRUPTED : MR_STATE_FAILED;
+    return mr_history_finish(driver->job, state, err) < 0 ? -1 : 1;
 }
 
 int mr_drive(const struct mr_job *job, const char *const *command, struct mr_error *err)

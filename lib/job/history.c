@@ -5,7 +5,7 @@
 #include <stdarg.h>
 #include <time.h>
 
-#include "base/memory.h"
+#include "base/array.h"
 
 enum { FIELDS = 8 };
 
@@ -82,6 +82,13 @@ int mr_events_write(struct mr_events *events, const struct mr_job *job, struct m
     return result;
 }
 
+int mr_history_finish(const struct mr_job *job, enum mr_state state, struct mr_error *err)
+{
+    struct mr_events events = {0};
+    mr_events_add(&events, "finish", "ts", mr_state_names[state]);
+    return mr_events_write(&events, job, err);
+}
+
 static enum mr_state parse_state(const char *name)
 {
     for (enum mr_state state = 0; state < MR_STATE_COUNT; state++)
@@ -133,15 +140,11 @@ static void begin_run(struct mr_history *history, char *const *fields)
  */
 static int plan_task(struct mr_past_stage *stage, char *const *fields, struct mr_error *err)
 {
-    if (stage->count == stage->capacity) {
-        size_t capacity = mr_max(16, stage->capacity * 2);
-        struct mr_past_task *tasks = mr_realloc(stage->tasks, capacity, sizeof *tasks, err);
-        if (!tasks)
-            return -1;
-        memset(tasks + stage->capacity, 0, (capacity - stage->capacity) * sizeof *tasks);
-        stage->tasks = tasks;
-        stage->capacity = capacity;
-    }
+    struct mr_past_task *tasks =
+        mr_array_grow(stage->tasks, stage->count, &stage->capacity, sizeof *tasks, err);
+    if (!tasks)
+        return -1;
+    stage->tasks = tasks;
     struct mr_past_task *task = &stage->tasks[stage->count++];
     task->reused = strcmp(fields[2], "reused") == 0;
     task->input = fields[3];
@@ -155,14 +158,12 @@ static int plan_task(struct mr_past_stage *stage, char *const *fields, struct mr
 static int start_attempt(struct mr_history *history, struct mr_task_id id, char *const *fields,
                          struct mr_error *err)
 {
-    if (history->attempt_count == history->attempt_capacity) {
-        size_t capacity = mr_max(16, history->attempt_capacity * 2);
-        struct mr_past_attempt *all = mr_realloc(history->attempts, capacity, sizeof *all, err);
-        if (!all)
-            return -1;
-        history->attempts = all;
-        history->attempt_capacity = capacity;
-    }
+    struct mr_past_attempt *attempts =
+        mr_array_grow(history->attempts, history->attempt_count, &history->attempt_capacity,
+                      sizeof *attempts, err);
+    if (!attempts)
+        return -1;
+    history->attempts = attempts;
     struct mr_past_task *task = &history->stages[id.stage].tasks[id.index];
     history->end = strtod(fields[3], NULL);
     history->attempts[history->attempt_count++] = (struct mr_past_attempt){

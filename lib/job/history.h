@@ -33,6 +33,10 @@ enum mr_state {
 };
 extern const char *const mr_state_names[MR_STATE_COUNT];
 
+/* Records how the run has ended. */
+MR_MUST_CHECK int mr_history_finish(const struct mr_job *job, enum mr_state state,
+                                    struct mr_error *err);
+
 struct mr_past_attempt {
     struct mr_task_id task;
     const char *label, *host, *message, *status;

@@ -61,6 +61,11 @@ struct mr_job {
 struct mr_job *mr_job_open(const char *directory, struct mr_error *err);
 void mr_job_close(struct mr_job *job); /* accepts NULL */
 
+static inline enum mr_stage mr_job_last_stage(const struct mr_job *job)
+{
+    return job->steps[job->step_count - 1].stage;
+}
+
 /* For a setting that repeats: its next value after `previous`, which starts as NULL; or NULL.
  * `step` is NULL for one of the whole job. */
 const char *mr_job_next(const struct mr_job *job, const struct mr_step *step, const char *name,

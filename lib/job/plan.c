@@ -1,14 +1,13 @@
 #include "job/plan.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 #include "format/descriptor.h"
-#include "job/compose.h"
 #include "job/fingerprint.h"
+#include "job/graph.h"
 #include "job/history.h"
 #include "job/task.h"
 #include "os/cleanup.h"
@@ -175,49 +174,6 @@ static int plan_step(struct planner *planner, size_t index, struct mr_error *err
     return 0;
 }
 
-/* Each stage waits for one list of the stage before, which keeps the graph linear. */
-static void print_rules(FILE *to, const struct planner *planner)
-{
-    const char *last = mr_stage_names[planner->job->steps[planner->job->step_count - 1].stage];
-    fprintf(to, "# Written by mr-run. 'bin/mr-task show .' prints the tasks as pipelines.\n"
-                "MAKEFLAGS += --no-builtin-rules\n"
-                ".SILENT:\n"
-                ".PHONY: all tasks\n\n"
-                "all: tasks\n\tbin/mr-task --no-progress publish .\n");
-    const char *before = NULL;
-    for (struct mr_task_id id = {0}; id.stage < MR_STAGE_COUNT; id.stage++) {
-        const char *name = mr_stage_names[id.stage];
-        if (planner->counts[id.stage] == 0)
-            continue;
-        fprintf(to, "\n%s :=", name);
-        for (id.index = 0; id.index < planner->counts[id.stage]; id.index++)
-            fprintf(to, " done/%s", mr_task_name(id).text);
-        fprintf(to, "\n.PRECIOUS: $(%s)\n$(%s):", name, name);
-        if (before)
-            fprintf(to, " | %s.list", before);
-        fprintf(to, "\n\tbin/mr-task --no-progress run . $(@F)\n");
-        if (name != last)
-            fprintf(to, "%s.list: | $(%s)\n\tbin/mr-task gather . %s\n", name, name, name);
-        before = name;
-    }
-    fprintf(to, "\ntasks: | $(%s)\n", last);
-}
-
-static int write_makefile(const struct planner *planner, struct mr_error *err)
-{
-    struct mr_buffer rules = {0};
-    FILE *text = mr_compose_open(&rules, err);
-    if (!text)
-        return -1;
-    print_rules(text, planner);
-    int result = mr_compose_close(text, err);
-    if (result == 0)
-        result = mr_path_save(mr_path("%s/Makefile", planner->job->directory).text, O_TRUNC,
-                              mr_buffer_slice(&rules), err);
-    mr_buffer_free(&rules);
-    return result;
-}
-
 /* Removing the attempts also cancels any that a killed run has left on other machines. */
 static int prepare_directory(const struct mr_job *job, struct mr_error *err)
 {
@@ -245,7 +201,9 @@ static int plan(struct planner *planner, struct mr_error *err)
     for (size_t i = 0; i < job->step_count; i++)
         if (plan_step(planner, i, err) < 0)
             return -1;
-    return write_makefile(planner, err) < 0 ? -1 : mr_events_write(&planner->events, job, err);
+    if (mr_graph_write(job, planner->counts, err) < 0)
+        return -1;
+    return mr_events_write(&planner->events, job, err);
 }
 
 int mr_plan(const struct mr_job *job, size_t *slots, struct mr_error *err)

@@ -7,37 +7,8 @@
 #include <unistd.h>
 
 #include "job/explain.h"
-#include "job/task.h"
 #include "os/cleanup.h"
 #include "os/io.h"
-
-static int list_outputs(const struct mr_job *job, enum mr_stage stage, struct mr_buffer *list,
-                        struct mr_error *err)
-{
-    struct mr_task first;
-    int result = mr_task_load(job, (struct mr_task_id){stage, 0}, &first, err);
-    for (struct mr_task_id id = {stage, 0}; result == 0 && id.index < first.peers; id.index++) {
-        struct mr_path output = mr_job_done_path(job, id, "output");
-        if (!mr_path_exists(mr_job_done_path(job, id, "lost").text))
-            result = mr_buffer_append(list, output.text, strlen(output.text) + 1, err);
-    }
-    mr_task_free(&first);
-    return result;
-}
-
-int mr_gather(const struct mr_job *job, enum mr_stage stage, struct mr_error *err)
-{
-    struct mr_buffer list = {0};
-    struct mr_path path = mr_path("%s/%s.list", job->directory, mr_stage_names[stage]);
-    struct mr_path draft = mr_path("%s.new", path.text);
-    int result = list_outputs(job, stage, &list, err);
-    if (result == 0)
-        result = mr_path_save(draft.text, O_TRUNC, mr_buffer_slice(&list), err);
-    if (result == 0 && rename(draft.text, path.text) < 0)
-        result = mr_fail_errno(err, "cannot make %s", path.text);
-    mr_buffer_free(&list);
-    return result;
-}
 
 static bool is_part_name(const char *name)
 {
@@ -71,17 +42,12 @@ int mr_output_check(const char *path, bool force, struct mr_error *err)
     return mr_directory_visit(path, check_entry, NULL, err);
 }
 
-static enum mr_stage last_stage(const struct mr_job *job)
-{
-    return job->steps[job->step_count - 1].stage;
-}
-
 static int send_parts(const struct mr_job *job, const struct mr_history *history,
                       struct mr_error *err)
 {
     mr_pipe_widen(STDOUT_FILENO);
-    const struct mr_past_stage *stage = &history->stages[last_stage(job)];
-    for (struct mr_task_id id = {last_stage(job), 0}; id.index < stage->count; id.index++)
+    const struct mr_past_stage *stage = &history->stages[mr_job_last_stage(job)];
+    for (struct mr_task_id id = {mr_job_last_stage(job), 0}; id.index < stage->count; id.index++)
         if (stage->tasks[id.index].state != MR_STATE_TOLERATED &&
             mr_path_send(mr_job_done_path(job, id, "output").text, STDOUT_FILENO, "standard output",
                          err) < 0)
@@ -103,19 +69,12 @@ static int collect_task(const struct mr_job *job, const struct mr_history *histo
     struct mr_path side = mr_job_done_path(job, id, "side");
     if (mr_path_exists(side.text) && mr_tree_copy(side.text, draft, job->temporary, err) < 0)
         return -1;
-    if (id.stage != last_stage(job) || task->state == MR_STATE_TOLERATED ||
+    if (id.stage != mr_job_last_stage(job) || task->state == MR_STATE_TOLERATED ||
         (job->lazy && is_empty_part(task, id.stage)))
         return 0;
     return mr_tree_copy(mr_job_done_path(job, id, "output").text,
                         mr_path("%s/part-%05zu%s", draft, id.index, job->suffix).text,
                         job->temporary, err);
-}
-
-static int record_state(const struct mr_job *job, enum mr_state state, struct mr_error *err)
-{
-    struct mr_events events = {0};
-    mr_events_add(&events, "finish", "ts", mr_state_names[state]);
-    return mr_events_write(&events, job, err);
 }
 
 static int fill_draft(const struct mr_job *job, const struct mr_history *history, const char *draft,
@@ -127,7 +86,7 @@ static int fill_draft(const struct mr_job *job, const struct mr_history *history
         for (id.index = 0; id.index < history->stages[id.stage].count; id.index++)
             if (collect_task(job, history, id, draft, err) < 0)
                 return -1;
-    if (record_state(job, MR_STATE_SUCCEEDED, err) < 0 ||
+    if (mr_history_finish(job, MR_STATE_SUCCEEDED, err) < 0 ||
         mr_tree_copy(mr_path("%s/_logs", job->directory).text, mr_path("%s/_logs", draft).text,
                      job->temporary, err) < 0)
         return -1;
@@ -192,14 +151,15 @@ int mr_publish(const struct mr_job *job, struct mr_error *err)
     if (result == 0 && *job->output)
         result = make_output(job, &history, err);
     else if (result == 0)
-        result =
-            send_parts(job, &history, err) < 0 ? -1 : record_state(job, MR_STATE_SUCCEEDED, err);
+        result = send_parts(job, &history, err) < 0
+                     ? -1
+                     : mr_history_finish(job, MR_STATE_SUCCEEDED, err);
     if (result == 0)
         mr_explain_losses(stderr, &history, *job->output ? job->output : job->directory);
     mr_history_free(&history);
 
     struct mr_error second;
-    if (result < 0 && record_state(job, MR_STATE_FAILED, &second) < 0)
+    if (result < 0 && mr_history_finish(job, MR_STATE_FAILED, &second) < 0)
         mr_error_append(err, "; %s", second.message);
     return result;
 }

@@ -2,21 +2,18 @@
 
 #include <errno.h>
 
-#include "base/memory.h"
+#include "base/array.h"
 #include "base/meter.h"
 
 enum { FIELDS = 5 };
 
 int mr_counters_add(struct mr_counters *counters, struct mr_counter counter, struct mr_error *err)
 {
-    if (counters->count == counters->capacity) {
-        size_t capacity = mr_max(16, counters->capacity * 2);
-        struct mr_counter *items = mr_realloc(counters->items, capacity, sizeof *items, err);
-        if (!items)
-            return -1;
-        counters->items = items;
-        counters->capacity = capacity;
-    }
+    struct mr_counter *items =
+        mr_array_grow(counters->items, counters->count, &counters->capacity, sizeof *items, err);
+    if (!items)
+        return -1;
+    counters->items = items;
     counters->items[counters->count++] = counter;
     return 0;
 }
