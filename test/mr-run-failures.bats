@@ -168,6 +168,16 @@ hanging_processes_end() {
 	[[ $(again "${shipping[@]}") == "$all" ]]
 }
 
+@test "resuming reruns a task whose output a crash has cut short" {
+	command=(mr-run --map exec:cat --work job --resume corpus/b corpus/c)
+	"${command[@]}" >expected
+	for task in map-00001 reduce-00000; do
+		truncate -s -3 "job/done/$task/output"
+		"${command[@]}" | cmp - expected
+		[[ $(rerun_tasks job) == "$task"* ]]
+	done
+}
+
 @test "--work takes over only a job directory, and starts afresh without --resume" {
 	refused 'neither empty nor a job directory' mr-run --work corpus corpus/c
 	refused 'inside the job directory' mr-run --work corpus/job corpus

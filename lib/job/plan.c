@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -94,10 +95,22 @@ static int examine_split(const struct mr_job *job, struct mr_task *task, struct 
     return result;
 }
 
+/* Outputs are not synced, so a machine that crashes may leave one cut short. */
+static bool has_whole_output(const struct mr_job *job, struct mr_task_id id)
+{
+    struct stat output;
+    struct mr_report report = {0};
+    struct mr_error ignored;
+    bool whole = stat(mr_job_done_path(job, id, "output").text, &output) == 0 &&
+                 mr_report_load(mr_job_done_path(job, id, "").text, &report, &ignored) == 0 &&
+                 mr_counters_find(&report.counters, "mr-task", "stored_bytes") == output.st_size;
+    mr_report_free(&report);
+    return whole;
+}
+
 static bool can_keep(const struct planner *planner, const struct mr_task *task)
 {
-    if (!planner->earlier_kept ||
-        !mr_path_exists(mr_job_done_path(planner->job, task->id, "output").text))
+    if (!planner->earlier_kept || !has_whole_output(planner->job, task->id))
         return false;
     struct mr_task old;
     struct mr_error ignored;

@@ -1,7 +1,7 @@
 /* plan.h - turn a job's settings and splits into task files and a Makefile.
  *
- * A finished task is kept only if its fingerprint is unchanged and every earlier stage was kept
- * whole. Time and space are linear in the number of tasks.
+ * A finished task is kept only if its fingerprint and the size of its output are unchanged, and
+ * every earlier stage was kept whole. Time and space are linear in the number of tasks.
  */
 #pragma once
 
