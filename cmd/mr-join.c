@@ -120,9 +120,9 @@ static int write_join(struct mr_tool *tool, struct args *args, struct mr_join_co
         shape.order = config->left.column_count == 0 ? shape.order : NULL;
         shape.seq = NULL;
     }
-    struct mr_sink *sink =
-        mr_formats_open_output(&args->formats, tool, &shape, anti || !config->has_values, resources,
-                               resources->memory_bytes / 8, err);
+    struct mr_sink *sink = mr_formats_open_output(
+        &args->formats, tool, &shape, anti || !config->has_values, resources,
+        mr_min(resources->memory_bytes / 8, resources->threads * 4 * MR_MIB), err);
     int result = sink && mr_join(config, sink, err) == 0 ? mr_sink_finish(sink, err) : -1;
     mr_sink_close(sink);
     mr_buffer_free(&header);
@@ -137,10 +137,13 @@ int main(int argc, char **argv)
     struct mr_tool *tool = mr_tool_start(&command, argc, argv, &args);
     struct mr_resources resources = mr_resources_resolve(&args.resources, 0);
     args.formats.input.threads = resources.threads;
-    resources.threads = 1; /* for the output */
+    args.formats.input.turn_bytes = 128 * MR_KIB;
+    size_t memory_bytes = resources.memory_bytes / 4 * 3;
+    resources.threads = mr_join_threads(resources.threads, memory_bytes);
     struct mr_join_config config = {.kind = args.kind,
                                     .missing = args.missing,
-                                    .memory_bytes = resources.memory_bytes / 2,
+                                    .memory_bytes = memory_bytes,
+                                    .threads = resources.threads,
                                     .spill = {.temp = &resources.temp, .meter = tool->meter},
                                     .meter = tool->meter};
     if (mr_formats_list_files(&args.formats, tool, &err) < 0 ||

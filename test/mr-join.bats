@@ -18,6 +18,33 @@ relations() {
 	mr-join --anti 1 2 | cmp - <(join -t $'\t' -v1 1 2)
 }
 
+@test "ranges of keys are joined on several threads, whatever crosses their edges" {
+	for side in 1 2; do
+		awk -v side=$side 'BEGIN {
+			srand(side)
+			for (i = 0; i < 9000; i++) printf "k%d\t%0*d\n", rand() * 4000 * side, 200 * rand() + 1, i
+			for (i = 0; i < 2000; i++) printf "%s\t%0200d\n", i < 2 ? "k3" side : i % 2 ? "k3" 3 - side : "k5x" side, i
+		}' | sort -s -k1,1 >$side
+	done
+	reference() { join -t $'\t' -o 0,1.2,2.2 -e NULL "$@"; }
+	reference -a1 -a2 1 2 >full
+	for threads in 1 3; do
+		mr-join -j$threads -S128M --full --missing NULL 1 <(cat 2) | cmp - full
+		mr-join -j$threads -S128M --tsv --no-detect --full --missing NULL 1 2 | cmp - full
+		mr-join -j$threads -S128M --anti 1 2 | cmp - <(join -t $'\t' -v1 1 2)
+		mr-join -j$threads -S128M -r <(tac 1) <(tac 2) | tac | sort | cmp - <(reference 1 2 | sort)
+	done
+}
+
+@test "disorder at the start of a turn has its position" {
+	for key in a b c d e f g h i k j l; do printf '%s%0300000d\tv\n' $key 0; done >left
+	head -n 10 left >right
+	for threads in 1 3; do
+		refused "left:11: not sorted: 'j0" mr-join -j$threads -S128M left right
+		refused "-:11: not sorted: 'j0" mr-join -j$threads -S128M right - < <(cat left)
+	done
+}
+
 @test "record streams join in the order that their headers give" {
 	printf '10\ta\n9\tb\n' | mr-cat --from kv --to rec | mr-sort -n >left
 	printf '10\tx\n9\ty\n' | mr-cat --from kv --to rec >unsorted

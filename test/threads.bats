@@ -35,3 +35,6 @@ same_on_threads() {
 	same_on_threads 'mr-map --csv fields:3:4 csv | mr-sort >a && mr-reduce $threads count,sum,last a &&
 		mr-reduce $threads -S80M median,collect,top:2 a'
 }
+@test "joining" {
+	same_on_threads 'mr-map lines logs | mr-sort | mr-cat >a && mr-join $threads -S128M --full a <(sed 1~3d a)'
+}

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/memory.h"
 #include "base/simd.h"
+#include "record/source.h"
 
 struct mr_checker {
     const struct mr_order *order;
@@ -94,4 +95,10 @@ int mr_fail_disorder(const struct mr_batch *batch, size_t index, struct mr_error
                  "and the same ordering options",
                  mr_quote(key.data, key.size).text);
     return mr_batch_blame(batch, index, err);
+}
+
+int mr_fail_disorder_of_turn(struct mr_source *source, struct mr_slice key, struct mr_error *err)
+{
+    mr_fail_disorder(&(struct mr_batch){&(struct mr_record){key, MR_EMPTY_SLICE}, 1, NULL}, 0, err);
+    return mr_batch_blame(&(struct mr_batch){.origin = source}, MR_FIRST_OF_TURN, err);
 }

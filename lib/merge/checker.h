@@ -24,3 +24,5 @@ const struct mr_slice *mr_checker_codes(const struct mr_checker *checker);
 
 /* Words the error for a record that is out of order: MR_ERR_DATA, with file and row. Returns -1. */
 int mr_fail_disorder(const struct mr_batch *batch, size_t index, struct mr_error *err);
+/* The same for the first record, with this key, of the turn that the handle has claimed. */
+int mr_fail_disorder_of_turn(struct mr_source *source, struct mr_slice key, struct mr_error *err);

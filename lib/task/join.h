@@ -30,17 +30,21 @@ struct mr_join_config {
     struct mr_join_side right;
     bool has_values;     /* records, not rows */
     const char *missing; /* stands in for each value or field of an absent side */
-    size_t memory_bytes; /* for the right side of one group */
+    size_t memory_bytes; /* most of it for the right side of one group */
+    unsigned threads;
     struct mr_spill_config spill;
     struct mr_meter *meter;
 };
+
+/* How many of `threads` a join can use with this much memory. */
+unsigned mr_join_threads(unsigned threads, size_t memory_bytes);
 
 /* Appends the header of a joined table, with its ending; or nothing, if neither side has one. */
 MR_MUST_CHECK int mr_join_header(const struct mr_join_config *config, struct mr_buffer *header,
                                  struct mr_error *err);
 
-/* A pair's key is the left key and then the right one's other fields; its value is the two values
- * with a tab between. Both sources are read to their ends, and their order is checked. The caller
- * finishes the sink. */
+/* For more than one thread the sources and the sink must have clones. A pair's key is the left key
+ * and then the right one's other fields; its value is the two values with a tab between. Both
+ * sources are read to their ends, and their order is checked. The caller finishes the sink. */
 MR_MUST_CHECK int mr_join(const struct mr_join_config *config, struct mr_sink *sink,
                           struct mr_error *err);

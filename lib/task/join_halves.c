@@ -30,7 +30,7 @@ static size_t rank_of(const struct mr_join_side *side, size_t column)
 }
 
 /* Returns the number of fields, all of which are then in halves->fields; or -1. */
-static ssize_t split(struct mr_halves *halves, struct mr_slice row, struct mr_error *err)
+static inline ssize_t split(struct mr_halves *halves, struct mr_slice row, struct mr_error *err)
 {
     size_t count;
     while ((count = mr_fields_split(&halves->side->dialect, row, halves->fields,
@@ -47,18 +47,38 @@ static ssize_t split(struct mr_halves *halves, struct mr_slice row, struct mr_er
     return (ssize_t)count;
 }
 
-static inline int add_right_field(struct mr_halves *right, struct mr_slice field,
-                                  struct mr_buffer *row, struct mr_error *err)
+static bool is_left_dialect(const struct mr_halves *right)
 {
-    const struct mr_dialect *from = &right->side->dialect;
-    const struct mr_dialect *to = &right->config->left.dialect;
-    if (MR_UNLIKELY(from->separator != to->separator || from->quoted != to->quoted))
-        return mr_field_unquote(from, &field, &right->scratch, err) < 0
-                   ? -1
-                   : mr_field_append(to, field, row, err);
-    if (mr_buffer_reserve(row, field.size, err) < 0)
+    const struct mr_dialect *from = &right->side->dialect, *to = &right->config->left.dialect;
+    return from->separator == to->separator && from->quoted == to->quoted;
+}
+
+static int add_right_field(struct mr_halves *right, struct mr_slice field, struct mr_buffer *row,
+                           struct mr_error *err)
+{
+    if (is_left_dialect(right))
+        return mr_buffer_append(row, field.data, field.size, err);
+    if (mr_field_unquote(&right->side->dialect, &field, &right->scratch, err) < 0)
         return -1;
-    row->size = (size_t)(mr_copy_fast(row->data + row->size, field.data, field.size) - row->data);
+    return mr_field_append(&right->config->left.dialect, field, row, err);
+}
+
+/* The common case of make_right: the row is full, and its fields stay as they are written. */
+static int copy_right(struct mr_halves *right, struct mr_slice row, size_t count,
+                      struct mr_error *err)
+{
+    if (mr_buffer_reserve(&right->text, row.size + 1, err) < 0)
+        return -1;
+    const struct mr_join_side side = *right->side;
+    const struct mr_slice *fields = right->fields;
+    uint8_t separator = output_separator(right->config), *to = right->text.data + right->text.size;
+    for (size_t i = 0; i < count; i++) {
+        if (rank_of(&side, i) == side.column_count) {
+            *to = separator;
+            to = mr_copy_short(to + 1, fields[i].data, fields[i].size);
+        }
+    }
+    right->text.size = (size_t)(to - right->text.data);
     return 0;
 }
 
@@ -69,6 +89,8 @@ static int make_right(struct mr_halves *right, struct mr_slice row, struct mr_er
     if (count < 0)
         return -1;
     size_t width = side->dialect.quoted ? mr_max(right->width, (size_t)count) : (size_t)count;
+    if (MR_LIKELY(width == (size_t)count && is_left_dialect(right)))
+        return copy_right(right, row, width, err);
     for (size_t i = 0; i < width; i++) {
         if (rank_of(side, i) < side->column_count)
             continue;
@@ -102,16 +124,38 @@ static int make_left(struct mr_halves *left, struct mr_slice row, struct mr_erro
     return 0;
 }
 
+static bool is_divided(const struct mr_halves *halves)
+{
+    const struct mr_join_config *config = halves->config;
+    return halves->side->column_count > 0 && config->kind != MR_JOIN_ANTI &&
+           !(halves->side == &config->left && config->has_values);
+}
+
+bool mr_halves_are_settled(const struct mr_halves *halves)
+{
+    return halves->width > 0 || !is_divided(halves);
+}
+
 int mr_halves_make(struct mr_halves *halves, const struct mr_batch *batch, struct mr_error *err)
 {
     const struct mr_join_config *config = halves->config;
     bool is_left = halves->side == &config->left;
-    bool divided = halves->side->column_count > 0 && !(is_left && config->has_values);
+    bool divided = is_divided(halves);
+    if (!divided || (is_left && !halves->side->dialect.quoted && halves->width > 0)) {
+        for (size_t i = 0; i < batch->count; i++) {
+            struct mr_slice key = batch->records[i].key;
+            halves->records[i].key = divided   ? mr_row_without_cr(key)
+                                     : is_left ? key
+                                               : MR_EMPTY_SLICE;
+            halves->records[i].value = batch->records[i].value;
+        }
+        return 0;
+    }
     size_t ends[MR_BATCH_RECORDS];
     halves->text.size = 0;
     for (size_t i = 0; i < batch->count; i++) {
         struct mr_slice row = batch->records[i].key;
-        if (divided && (is_left ? make_left(halves, row, err) : make_right(halves, row, err)) < 0)
+        if ((is_left ? make_left(halves, row, err) : make_right(halves, row, err)) < 0)
             return mr_batch_blame(batch, i, err);
         ends[i] = halves->text.size;
     }
@@ -120,7 +164,7 @@ int mr_halves_make(struct mr_halves *halves, const struct mr_batch *batch, struc
         struct mr_record half = batch->records[i];
         if (!is_left || ends[i] > start)
             half.key = (struct mr_slice){text + start, ends[i] - start};
-        else if (divided)
+        else
             half.key = mr_row_without_cr(half.key);
         halves->records[i] = half;
     }

@@ -16,6 +16,9 @@ struct mr_halves {
     size_t field_limit;
 };
 
+/* Whether later rows can no longer change `width`. */
+bool mr_halves_are_settled(const struct mr_halves *halves);
+
 /* Fills in `records`, which last as long as the batch. A left half is the row padded to its width.
  * A right half is each field that is not joined on, after a separator, in the left's dialect. */
 MR_MUST_CHECK int mr_halves_make(struct mr_halves *halves, const struct mr_batch *batch,

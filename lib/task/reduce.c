@@ -152,11 +152,8 @@ static int await_head(struct stage *stage, bool failed, struct mr_error *err)
     pthread_mutex_unlock(&seams->lock);
     if (!stitched)
         return failed ? -1 : mr_fail(err, MR_ERR_CANCELLED, "cancelled");
-    if (head->verdict == SEAM_UNSORTED) {
-        struct mr_record first = {mr_buffer_slice(&head->key), MR_EMPTY_SLICE};
-        mr_fail_disorder(&(struct mr_batch){&first, 1, NULL}, 0, err);
-        return mr_batch_blame(&(struct mr_batch){.origin = stage->origin}, MR_FIRST_OF_TURN, err);
-    }
+    if (head->verdict == SEAM_UNSORTED)
+        return mr_fail_disorder_of_turn(stage->origin, mr_buffer_slice(&head->key), err);
     if (head->verdict == SEAM_FAILED && !(failed && head->error.kind == MR_ERR_CANCELLED))
         *err = head->error;
     return head->verdict == SEAM_SOUND ? 0 : -1;
