@@ -1,14 +1,10 @@
 /* mr-partition - deal records into parts, keeping their order. */
 #include <inttypes.h>
 
+#include "cli/dealing.h"
 #include "cli/keys.h"
 #include "cli/ranges.h"
 #include "cli/user_code.h"
-#include "format/parts.h"
-#include "format/pump.h"
-#include "os/outdir.h"
-#include "partition/dealer.h"
-#include "partition/sampler.h"
 
 struct args {
     struct mr_format_args formats;
@@ -62,12 +58,7 @@ struct job {
     struct mr_source *input;
     struct mr_order *order;
     struct mr_resources resources;
-    struct mr_partitioner *partitioner;
     struct mr_ranges ranges;
-    struct mr_user_config user;
-    struct mr_outdir *directory;
-    struct mr_parts *parts;
-    struct mr_sink *dealer;
 };
 
 static bool is_range(const struct args *args)
@@ -118,77 +109,25 @@ static int find_points(struct mr_tool *tool, struct args *args, struct job *job,
     return args->save_points ? mr_ranges_save(ranges, args->save_points, err) : 0;
 }
 
-static int write_parts(void *parts, const struct mr_batch *batch, const uint32_t *part_of,
-                       struct mr_error *err)
-{
-    return mr_parts_write(parts, batch, part_of, err);
-}
-
-static int open_parts(struct mr_tool *tool, struct args *args, struct job *job,
-                      struct mr_error *err)
-{
-    size_t memory_bytes = job->resources.memory_bytes / 2;
-    if (is_range(args))
-        memory_bytes -= MR_SAMPLE_BYTES / 2;
-    if (!args->directory)
-        args->formats.default_output = MR_FORMAT_REC;
-    else if (!(job->directory = mr_outdir_open(args->directory, err)))
-        return -1;
-    mr_formats_plan_output(&args->formats, tool, mr_input_shape(job->input), true, &job->resources,
-                           memory_bytes);
-    args->formats.output.parts = (uint32_t)args->parts;
-    job->parts = mr_parts_open(&args->formats.output,
-                               job->directory ? mr_outdir_draft(job->directory) : NULL, err);
-    args->formats.opened_output = job->parts != NULL;
-    return job->parts ? 0 : -1;
-}
-
-static struct mr_sink *open_dealer(struct mr_tool *tool, const struct args *args, struct job *job,
-                                   struct mr_error *err)
-{
-    uint32_t count = (uint32_t)args->parts;
-    if (mr_is_user_code(args->by)) {
-        job->user = mr_user_resolve(&args->user);
-        job->user.keys_only = job->input->keys_only;
-        job->user.memory_bytes = job->resources.memory_bytes / 4;
-        job->user.spill.temp = &job->resources.temp;
-        job->user.spill.meter = job->user.meter = tool->meter;
-        return mr_user_partitioner_open(args->by, &job->user, count,
-                                        (struct mr_part_writer){write_parts, job->parts}, err);
-    }
-    job->partitioner = mr_partitioner_new(args->by, job->order, count, err);
-    if (!job->partitioner ||
-        mr_partitioner_set_points(job->partitioner, &job->ranges.points, err) < 0)
-        return NULL;
-    return mr_dealer_open(job->partitioner, job->order, write_parts, job->parts, err);
-}
-
 static int run(struct mr_tool *tool, struct args *args, struct job *job, struct mr_error *err)
 {
-    /* A thread that is ahead holds its turn, which for the shortest lines takes 13 times this. */
-    args->formats.input.turn_bytes = 128 * MR_KIB;
+    mr_formats_allow_threads(&args->formats, &args->resources);
     if (check_args(args, err) < 0 ||
         !(job->input = mr_formats_open_input(&args->formats, tool, err)) ||
         !(job->order = choose_order(args, mr_input_shape(job->input), err)))
         return -1;
     job->resources = mr_resources_resolve(&args->resources, job->input->size_bytes);
-    size_t threads = mr_min(job->resources.threads, job->resources.memory_bytes / (4 * MR_MIB));
+    mr_dealing_plan(&args->formats, &job->resources, args->parts);
 
     bool dealing = !args->save_points || args->directory || args->formats.output.path;
     if (is_range(args) && find_points(tool, args, job, dealing, err) < 0)
         return -1;
     if (!dealing)
         return mr_order_check_fields(job->order, err);
+    struct mr_dealing config = {args->by,   (uint32_t)args->parts, args->directory,
+                                job->order, &job->ranges.points,   mr_user_resolve(&args->user)};
     struct mr_source *records = job->ranges.again ? job->ranges.again : job->input;
-    if (open_parts(tool, args, job, err) < 0 ||
-        !(job->dealer = open_dealer(tool, args, job, err)) ||
-        mr_pump(records, job->dealer, (unsigned)threads, err) < 0 ||
-        mr_sink_finish(job->dealer, err) < 0 || mr_order_check_fields(job->order, err) < 0)
-        return -1;
-    mr_meter_phase(tool->meter, "writing", 0);
-    if (mr_parts_finish(job->parts, err) < 0)
-        return -1;
-    return job->directory ? mr_outdir_commit(job->directory, "part-", err) : 0;
+    return mr_dealing_run(&config, records, &args->formats, job->resources, tool, err);
 }
 
 int main(int argc, char **argv)
@@ -199,9 +138,6 @@ int main(int argc, char **argv)
     struct mr_error err;
     if (run(tool, &args, &job, &err) < 0)
         mr_die(tool, &err);
-    mr_sink_close(job.dealer);
-    mr_parts_close(job.parts);
-    mr_partitioner_free(job.partitioner);
     mr_ranges_free(&job.ranges);
     mr_order_free(job.order);
     mr_source_close(job.input);

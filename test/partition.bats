@@ -84,6 +84,24 @@ part_of() {
 	diff -r file again
 }
 
+@test "spilled parts are the same on any threads, with records longer than a turn among them" {
+	{ rows 60000 && head -c 5000000 /dev/zero | tr '\0' x && echo && rows 60000; } >in
+	for parts in 3 200; do
+		mr-partition -r "$parts" -j1 -S1G -o whole in
+		mr-partition -r "$parts" -j4 -S16M --stats -o spilled in 2>stats
+		(($(counter spilled_bytes stats) > 5000000))
+		cmp whole spilled
+	done
+}
+
+@test "a bad key that threads sample is reported with its line" {
+	{ echo n && seq 70000 && seq -f x%g 1000; } >in
+	local options=(--csv -k 'n:n' -r 2 --save-points p in) message
+	message=$(mr-partition -j1 "${options[@]}" 2>&1 || true)
+	[[ $message == *in:70*'not a number'* ]]
+	refused "$message" mr-partition -j4 "${options[@]}"
+}
+
 @test "a hot key does not leave the other parts empty" {
 	{ yes hot | head -9000 && seq -f z%03g 900; } | mr-partition --by range -r 4 --dir parts
 	[[ $(wc -l parts/part-* | awk '{ print $1 }' | xargs) == '9000 300 300 300 9900' ]]

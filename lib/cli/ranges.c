@@ -1,5 +1,6 @@
 #include "cli/ranges.h"
 
+#include "format/pump.h"
 #include "merge/checker.h"
 #include "merge/runs.h"
 #include "partition/sampler.h"
@@ -71,33 +72,63 @@ static bool can_reopen(const struct mr_source *input, const struct mr_texts *pat
     return input->size_bytes > 0; /* known only of regular files */
 }
 
-static int read_to_end(struct mr_source *source, struct mr_error *err)
+/* A source, for one thread, that shows another's records to the sampler. */
+struct tee {
+    struct mr_source source, *input;
+    struct mr_sink *sampler;
+};
+
+static int tee_claim(struct mr_source *source, uint64_t *turn, struct mr_error *err)
 {
-    struct mr_batch batch;
-    ssize_t count;
-    while ((count = mr_source_next(source, &batch, err)) > 0)
-        continue;
-    return (int)count;
+    struct mr_source *input = MR_CONTAINER_OF(source, struct tee, source)->input;
+    return input->ops->claim(input, turn, err);
 }
 
-static struct mr_source *read_and_spool(struct mr_ranges *ranges, struct mr_source *sampler,
-                                        struct mr_meter *meter, struct mr_error *err)
+static ssize_t tee_read(struct mr_source *source, struct mr_batch *batch, struct mr_error *err)
 {
+    struct tee *tee = MR_CONTAINER_OF(source, struct tee, source);
+    ssize_t count = tee->input->ops->read(tee->input, batch, err);
+    return count > 0 && mr_sink_write(tee->sampler, batch, err) < 0 ? -1 : count;
+}
+
+static int sample_and_spool(struct mr_ranges *ranges, struct mr_source *input,
+                            struct mr_meter *meter, struct mr_error *err)
+{
+    static const struct mr_source_ops ops = {.claim = tee_claim, .read = tee_read};
+    struct tee tee = {{&ops, input->size_bytes, .keys_only = input->keys_only},
+                      input,
+                      mr_sampler_open(ranges->order, &ranges->points, err)};
     ranges->spool_config = (struct mr_spill_config){&ranges->resources->temp, .meter = meter};
-    struct mr_merged_run run = {.file = mr_spill_open(&ranges->spool_config, 0, err)};
-    ranges->spool = run.file;
-    if (!run.file || mr_merged_run_write(&run, sampler, 1, SPOOL_FRAME_BYTES, err) < 0)
-        return NULL;
-    return mr_merged_run_open(&run, err);
+    ranges->spool = tee.sampler ? mr_spill_open(&ranges->spool_config, 0, err) : NULL;
+    struct mr_merged_run run = {.file = ranges->spool};
+    if (run.file && mr_merged_run_write(&run, &tee.source, 1, SPOOL_FRAME_BYTES, err) == 0)
+        ranges->again = mr_merged_run_open(&run, err);
+    mr_sink_close(tee.sampler);
+    return ranges->again ? 0 : -1;
 }
 
-static struct mr_source *read_and_reopen(struct mr_source *sampler, struct mr_input_config *config,
-                                         const struct mr_texts *paths, struct mr_error *err)
+static int sample(struct mr_ranges *ranges, struct mr_source *input, unsigned threads,
+                  struct mr_error *err)
 {
-    if (read_to_end(sampler, err) < 0)
-        return NULL;
-    config->meter = NULL; /* the input has been counted */
-    return mr_input_open(paths->items, paths->count, config, err);
+    mr_points_free(&ranges->points);
+    struct mr_sink *sampler = mr_sampler_open(ranges->order, &ranges->points, err);
+    int result = sampler ? mr_pump(input, sampler, threads, err) : -1;
+    mr_sink_close(sampler);
+    return result;
+}
+
+static int sample_and_reopen(struct mr_ranges *ranges, struct mr_format_args *formats,
+                             const struct mr_texts *paths, struct mr_error *err)
+{
+    int result = sample(ranges, formats->unfiltered, ranges->resources->threads, err);
+    if (result < 0 && err->kind != MR_ERR_DATA)
+        return -1;
+    formats->input.meter = NULL; /* the input has been counted */
+    if (!(ranges->again = mr_input_open(paths->items, paths->count, &formats->input, err)))
+        return -1;
+    if (result < 0) /* on one thread, the message says where a bad key is */
+        (void)sample(ranges, ranges->again, 1, err);
+    return result;
 }
 
 int mr_ranges_sample(struct mr_ranges *ranges, struct mr_format_args *formats,
@@ -105,19 +136,10 @@ int mr_ranges_sample(struct mr_ranges *ranges, struct mr_format_args *formats,
                      struct mr_error *err)
 {
     struct mr_source *input = formats->unfiltered;
-    struct mr_source *sampler = mr_sampler_open(input, ranges->order, &ranges->points, err);
-    if (!sampler)
-        return -1;
-    int result;
-    if (needed_again) {
-        ranges->again = can_reopen(input, &tool->operands)
-                            ? read_and_reopen(sampler, &formats->input, &tool->operands, err)
-                            : read_and_spool(ranges, sampler, tool->meter, err);
-        result = ranges->again ? 0 : -1;
-    } else {
-        result = read_to_end(sampler, err);
-    }
-    mr_source_close(sampler);
+    int result = can_reopen(input, &tool->operands)
+                     ? sample_and_reopen(ranges, formats, &tool->operands, err)
+                 : needed_again ? sample_and_spool(ranges, input, tool->meter, err)
+                                : sample(ranges, input, 1, err);
     if (result < 0)
         return -1;
     return mr_points_choose(&ranges->points, ranges->order->descending, part_count, err);

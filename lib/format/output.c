@@ -20,7 +20,7 @@ enum { RECORD_OVERHEAD_BYTES = 16 }; /* enough for most formats; the rest grow t
 struct chunk {
     struct chunk *next;
     uint64_t turn;
-    bool ends_turn;
+    bool ends_turn, ends_part;
     struct mr_chunk_of_output content;
 };
 
@@ -92,7 +92,8 @@ static int write_due_chunks(struct shared *shared, struct mr_error *err)
         pthread_mutex_unlock(&shared->lock);
         double start = mr_monotonic_seconds();
         if (write_comments(shared, err) < 0 ||
-            mr_packer_put(shared->packer, &chunk->content, err) < 0)
+            mr_packer_put(shared->packer, &chunk->content, err) < 0 ||
+            (chunk->ends_part && mr_packer_end_part(shared->packer, err) < 0))
             result = -1;
         mr_meter_time(shared->config.meter, "serial_output_us", start);
         size_t cost = chunk_cost(chunk);
@@ -123,6 +124,7 @@ static int need_chunk(struct handle *handle, struct mr_error *err)
     if (!chunk && !(chunk = mr_alloc(1, sizeof *chunk, err)))
         return -1;
     chunk->next = NULL;
+    chunk->ends_part = false;
     chunk->content.bytes.size = chunk->content.records = chunk->content.mark_count = 0;
     handle->chunk = chunk;
     return 0;
@@ -265,7 +267,10 @@ static int output_finish(struct mr_sink *sink, struct mr_error *err)
 int mr_output_next_part(struct mr_sink *output, struct mr_error *err)
 {
     struct handle *handle = handle_of(output);
-    return submit(handle, false, err) < 0 ? -1 : mr_packer_end_part(handle->shared->packer, err);
+    if (need_chunk(handle, err) < 0)
+        return -1;
+    handle->chunk->ends_part = true;
+    return submit(handle, false, err);
 }
 
 static void output_expect(struct mr_sink *sink, uint64_t records, uint64_t bytes)

@@ -35,7 +35,7 @@ struct mr_output_config {        /* zero selects the default */
 /* What the config points to is borrowed. */
 struct mr_sink *mr_output_open(const struct mr_output_config *config, struct mr_error *err);
 
-/* On the original, with no turn open: ends a partition. The last is ended by finishing. */
+/* Ends a partition after what this handle has written. The last is ended by finishing. */
 MR_MUST_CHECK int mr_output_next_part(struct mr_sink *output, struct mr_error *err);
 
 /* For kv, on one thread: one record whose value comes in pieces, the first of them not empty. */

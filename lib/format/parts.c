@@ -1,241 +1,288 @@
-/* Records wait in pages, chained by part. When the pages run out, all are spilled, part after part
- * and with an index. At the end each part is read back from every spill and then from memory. */
+/* A handle encodes its turn and adds up what each part gets. Only reserving that room in the store
+ * is done in the order of turns; the records are copied there afterwards. */
 #include "format/parts.h"
 
-#include <errno.h>
-#include <inttypes.h>
-#include <sys/stat.h>
-
 #include "base/memory.h"
-
-#include "format/formats.h"
+#include "format/part_files.h"
+#include "os/turnstile.h"
 #include "record/encoding.h"
-#include "spill/spill.h"
 
-enum { MIN_PAGE_BYTES = 256, MAX_PAGE_BYTES = 64 * 1024 };
+#define OUTPUT_BYTES_A_THREAD (8 * MR_MIB)
 
-struct page {
-    struct page *next;
-    uint8_t *end, *limit;
-    uint8_t bytes[];
-};
-
-struct chain {
-    struct page *first, *last;
-};
-
-struct mr_parts {
-    struct mr_output_config config;
-    const char *directory;
+struct shared {
+    struct mr_parts_config config;
     struct mr_sink *file; /* if there is no directory */
-    struct chain *chains;
-    uint8_t *pool;
-    size_t pool_bytes, pool_used, page_bytes;
-
-    struct mr_spill_config spill_config;
-    struct mr_spill_file *spill;
-    struct mr_spiller *spiller;
-    struct mr_buffer indexes; /* where each spill's index is, as uint64_t */
-    struct mr_buffer scratch;
+    struct mr_part_store *store;
+    struct mr_turnstile turnstile;
 };
 
-struct mr_sink *mr_part_file_open(const struct mr_output_config *config, const char *directory,
-                                  uint64_t part, struct mr_error *err)
+struct held {
+    uint32_t part, size;
+};
+
+struct handle {
+    struct mr_sink sink;
+    struct shared *shared;
+    bool is_clone, in_turn;
+    uint64_t turn;
+    struct mr_buffer encoded, held; /* records, and a struct held for each */
+    struct mr_part_room *rooms;     /* for every part */
+    uint32_t *parts;                /* those whose rooms are not empty */
+    size_t part_count;
+    struct mr_spiller *spiller;
+};
+
+static const struct mr_sink_ops parts_ops;
+
+static struct handle *handle_of(struct mr_sink *sink)
 {
-    static const char *const suffixes[] = {
-        [MR_CODEC_ZLIB] = ".deflate", [MR_CODEC_ZSTD] = ".zst",  [MR_CODEC_LZ4] = ".lz4",
-        [MR_CODEC_GZIP] = ".gz",      [MR_CODEC_BZIP2] = ".bz2", [MR_CODEC_LZ4_FRAME] = ".lz4"};
-    bool has_suffix = !mr_formats[config->shape.format].binary &&
-                      config->codec < MR_COUNT_OF(suffixes) && suffixes[config->codec];
-    if (mkdir(directory, 0777) < 0 && errno != EEXIST) {
-        mr_error_set_errno(err, "%s: cannot make the directory", directory);
-        return NULL;
+    return MR_CONTAINER_OF(sink, struct handle, sink);
+}
+
+static void fill_rooms(struct handle *handle)
+{
+    const uint8_t *from = handle->encoded.data;
+    const struct held *held = (const struct held *)(void *)handle->held.data;
+    struct mr_part_room *rooms = handle->rooms;
+    for (const struct held *end = held + handle->held.size / sizeof *held; held < end; held++) {
+        size_t size = held->size;
+        struct mr_part_room room = rooms[held->part];
+        rooms[held->part] = (struct mr_part_room){room.at + size, room.bytes - size};
+        if (room.bytes >= size + MR_SLACK)
+            mr_copy_short(room.at, from, size);
+        else /* what follows is another thread's */
+            memcpy(room.at, from, size);
+        from += size;
     }
-    struct mr_output_config own = *config;
-    char *path = mr_format(err, "%s/part-%05" PRIu64 "%s", directory, part,
-                           has_suffix ? suffixes[config->codec] : "");
-    own.path = path;
-    own.parts = 0;
-    struct mr_sink *sink = path ? mr_output_open(&own, err) : NULL;
-    free(path);
-    return sink;
+    handle->encoded.size = handle->held.size = handle->part_count = 0;
 }
 
-static struct mr_slice page_slice(const struct page *page)
+static int store_held(struct handle *handle, bool ends_turn, struct mr_error *err)
 {
-    return (struct mr_slice){page->bytes, (size_t)(page->end - page->bytes)};
-}
-
-/* Also writes `extra` as the last of the part `extra_part`. */
-static int spill_all(struct mr_parts *parts, struct mr_slice extra, uint32_t extra_part,
-                     struct mr_error *err)
-{
-    uint32_t count = parts->config.parts;
-    if (!parts->spill && !(parts->spill = mr_spill_open(&parts->spill_config, 0, err)))
+    struct shared *shared = handle->shared;
+    struct mr_part_generation *generation = NULL;
+    if (handle->in_turn && mr_turnstile_wait(&shared->turnstile, handle->turn, err) < 0)
         return -1;
-    uint64_t *offsets = mr_alloc((size_t)count + 1, sizeof *offsets, err);
-    int result = offsets ? 0 : -1;
-    for (uint32_t part = 0; result == 0 && part < count; part++) {
-        offsets[part] = mr_spill_size(parts->spill);
-        for (struct page *page = parts->chains[part].first; result == 0 && page; page = page->next)
-            result = mr_spill_gather(parts->spill, parts->spiller,
-                                     (struct mr_slice[]){page_slice(page)}, 1, err);
-        if (result == 0 && part == extra_part && extra.size > 0)
-            result = mr_spill_append(parts->spill, parts->spiller, extra, err);
-        parts->chains[part] = (struct chain){0};
-    }
-    uint64_t index = mr_spill_size(parts->spill);
-    if (result == 0 && (result = mr_spill_flush(parts->spill, parts->spiller, err)) == 0) {
-        offsets[count] = index;
-        result = mr_spill_append_index(parts->spill, offsets, (size_t)count + 1, err);
-    }
-    free(offsets);
-    parts->pool_used = 0;
-    return result < 0 ? -1 : mr_buffer_append(&parts->indexes, &index, sizeof index, err);
-}
-
-/* Starts a page for a record of up to `size` bytes. A record too long for any is spilled: 1. */
-static int add_page(struct mr_parts *parts, const struct mr_record *record, size_t size,
-                    uint32_t part, struct mr_error *err)
-{
-    size_t page_bytes =
-        mr_round_up(mr_max(sizeof(struct page) + size + MR_SLACK, parts->page_bytes), 8);
-    if (page_bytes > parts->pool_bytes) {
-        parts->scratch.size = 0;
-        if (mr_buffer_reserve(&parts->scratch, size, err) < 0)
-            return -1;
-        uint8_t *start = parts->scratch.data;
-        uint8_t *end = mr_record_put(start, *record);
-        return spill_all(parts, (struct mr_slice){start, (size_t)(end - start)}, part, err) < 0 ? -1
-                                                                                                : 1;
-    }
-    if (page_bytes > parts->pool_bytes - parts->pool_used &&
-        spill_all(parts, MR_EMPTY_SLICE, 0, err) < 0)
+    if (handle->part_count > 0 &&
+        !(generation = mr_part_store_reserve(shared->store, handle->parts, handle->part_count,
+                                             handle->rooms, err)))
         return -1;
-    struct page *page = (struct page *)(void *)(parts->pool + parts->pool_used);
-    parts->pool_used += page_bytes;
-    *page = (struct page){NULL, page->bytes, parts->pool + parts->pool_used - MR_SLACK};
-    struct chain *chain = &parts->chains[part];
-    *(chain->last ? &chain->last->next : &chain->first) = page;
-    chain->last = page;
-    return 0;
+    if (ends_turn)
+        mr_turnstile_pass(&shared->turnstile);
+    if (!generation)
+        return 0;
+    fill_rooms(handle);
+    return mr_part_store_filled(shared->store, generation, handle->spiller, err);
 }
 
-int mr_parts_write(struct mr_parts *parts, const struct mr_batch *batch, const uint32_t *part_of,
+/* For a record that is too long to hold. Returns 1, as a count. */
+static ssize_t store_long(struct handle *handle, struct mr_record record, uint32_t part,
+                          struct mr_error *err)
+{
+    if (store_held(handle, false, err) < 0)
+        return -1;
+    uint8_t key_size[MR_VARINT_MAX_BYTES], value_size[MR_VARINT_MAX_BYTES];
+    struct mr_slice pieces[] = {
+        {key_size, (size_t)(mr_varint_put(key_size, record.key.size) - key_size)},
+        record.key,
+        {value_size, (size_t)(mr_varint_put(value_size, record.value.size) - value_size)},
+        record.value};
+    struct mr_part_room *room = &handle->rooms[part];
+    for (size_t i = 0; i < MR_COUNT_OF(pieces); i++)
+        room->bytes += pieces[i].size;
+    struct mr_part_store *store = handle->shared->store;
+    struct mr_part_generation *generation =
+        mr_part_store_reserve(store, &part, 1, handle->rooms, err);
+    if (!generation)
+        return -1;
+    for (size_t i = 0; i < MR_COUNT_OF(pieces); i++)
+        room->at = mempcpy(room->at, pieces[i].data, pieces[i].size);
+    room->bytes = 0;
+    return mr_part_store_filled(store, generation, handle->spiller, err) < 0 ? -1 : 1;
+}
+
+/* Takes at least one record from the batch, and returns how many. */
+static ssize_t take(struct handle *handle, struct mr_batch batch, const uint32_t *part_of,
+                    struct mr_error *err)
+{
+    size_t count = 0, bytes = 0, limit = handle->shared->config.held_bytes / 2;
+    for (; count < batch.count; count++) {
+        size_t size = batch.records[count].key.size + batch.records[count].value.size;
+        if (bytes + size > limit)
+            break;
+        bytes += size;
+    }
+    if (count == 0)
+        return store_long(handle, batch.records[0], part_of[0], err);
+    if (mr_buffer_reserve(&handle->encoded, bytes + count * MR_RECORD_SIZES_BYTES, err) < 0 ||
+        mr_buffer_reserve(&handle->held, count * sizeof(struct held), err) < 0)
+        return -1;
+
+    uint8_t *to = handle->encoded.data + handle->encoded.size;
+    struct held *held = (struct held *)(void *)(handle->held.data + handle->held.size);
+    struct mr_part_room *rooms = handle->rooms;
+    uint32_t *new_part = handle->parts + handle->part_count;
+    for (size_t i = 0; i < count; i++) {
+        uint8_t *end = mr_record_put(to, batch.records[i]);
+        uint32_t part = *new_part = part_of[i], size = (uint32_t)(end - to);
+        new_part += rooms[part].bytes == 0;
+        rooms[part].bytes += size;
+        held[i] = (struct held){part, size};
+        to = end;
+    }
+    handle->encoded.size = (size_t)(to - handle->encoded.data);
+    handle->held.size += count * sizeof *held;
+    handle->part_count = (size_t)(new_part - handle->parts);
+    return (ssize_t)count;
+}
+
+int mr_parts_write(void *parts, const struct mr_batch *batch, const uint32_t *part_of,
                    struct mr_error *err)
 {
-    if (parts->file && parts->config.parts == 1)
-        return mr_sink_write(parts->file, batch, err);
-    for (size_t i = 0; i < batch->count; i++) {
-        const struct mr_record *record = &batch->records[i];
-        size_t size = record->key.size + record->value.size + MR_RECORD_SIZES_BYTES;
-        struct page *page = parts->chains[part_of[i]].last;
-        if (MR_UNLIKELY(!page || size > (size_t)(page->limit - page->end))) {
-            int spilled = add_page(parts, record, size, part_of[i], err);
-            if (spilled < 0)
-                return -1;
-            if (spilled)
-                continue;
-            page = parts->chains[part_of[i]].last;
-        }
-        page->end = mr_record_put(page->end, *record);
+    struct mr_sink *sink = parts;
+    if (sink->ops != &parts_ops) /* a file of one part is a plain output */
+        return mr_sink_write(sink, batch, err);
+    struct handle *handle = handle_of(sink);
+    for (size_t done = 0; done < batch->count;) {
+        struct mr_batch rest = {batch->records + done, batch->count - done, NULL};
+        ssize_t count = take(handle, rest, part_of + done, err);
+        bool full = handle->encoded.size + handle->held.size >= handle->shared->config.held_bytes;
+        if (count < 0 || (full && store_held(handle, false, err) < 0))
+            return -1;
+        done += (size_t)count;
     }
     return 0;
 }
 
-static int replay(struct mr_slice encoded, struct mr_sink *sink, struct mr_error *err)
+static int parts_write(struct mr_sink *sink, const struct mr_batch *batch, struct mr_error *err)
 {
-    struct mr_record records[MR_BATCH_RECORDS];
-    for (const uint8_t *at = encoded.data, *end = at + encoded.size; at && at < end;) {
-        struct mr_batch batch = {records, 0, NULL};
-        while (batch.count < MR_BATCH_RECORDS && at && at < end)
-            at = mr_record_get(at, end, &records[batch.count++]);
-        if (mr_sink_write(sink, &batch, err) < 0)
-            return -1;
-    }
-    return 0;
+    return mr_parts_write(sink, batch, (uint32_t[MR_BATCH_RECORDS]){0}, err);
 }
 
-static int write_part(struct mr_parts *parts, uint32_t part, struct mr_sink *sink,
-                      struct mr_error *err)
+static int parts_begin(struct mr_sink *sink, uint64_t turn, struct mr_error *err)
 {
-    for (size_t at = 0; at < parts->indexes.size; at += sizeof(uint64_t)) {
-        uint64_t index, frames[2];
-        memcpy(&index, parts->indexes.data + at, sizeof index);
-        if (mr_spill_read_index(parts->spill, index, part, frames, err) < 0)
-            return -1;
-        while (frames[0] < frames[1]) {
-            parts->scratch.size = 0;
-            if (mr_spill_read(parts->spill, parts->spiller, &frames[0], &parts->scratch, err) < 0 ||
-                replay(mr_buffer_slice(&parts->scratch), sink, err) < 0)
-                return -1;
-        }
-        if (frames[0] != frames[1])
-            return mr_spill_damaged(parts->spill, err);
-    }
-    for (const struct page *page = parts->chains[part].first; page; page = page->next)
-        if (replay(page_slice(page), sink, err) < 0)
-            return -1;
-    return 0;
+    struct handle *handle = handle_of(sink);
+    int result = store_held(handle, false, err);
+    handle->in_turn = true;
+    handle->turn = turn;
+    return result;
 }
 
-int mr_parts_finish(struct mr_parts *parts, struct mr_error *err)
+static int parts_end(struct mr_sink *sink, struct mr_error *err)
 {
-    for (uint32_t part = 0; part < parts->config.parts; part++) {
-        struct mr_sink *sink = parts->file
-                                   ? parts->file
-                                   : mr_part_file_open(&parts->config, parts->directory, part, err);
-        int result = sink ? write_part(parts, part, sink, err) : -1;
-        bool more = parts->file && part + 1 < parts->config.parts;
-        if (result == 0)
-            result = more ? mr_output_next_part(sink, err) : mr_sink_finish(sink, err);
-        if (!parts->file)
-            mr_sink_close(sink);
-        if (result < 0)
-            return -1;
-        mr_meter_pulse(parts->config.meter);
-    }
-    return 0;
+    int result = store_held(handle_of(sink), true, err);
+    handle_of(sink)->in_turn = false;
+    return result;
 }
 
-struct mr_parts *mr_parts_open(const struct mr_output_config *config, const char *directory,
-                               struct mr_error *err)
+static void parts_cancel(struct mr_sink *sink)
 {
-    if (!directory && config->shape.format != MR_FORMAT_REC) {
+    mr_turnstile_cancel(&handle_of(sink)->shared->turnstile);
+    mr_part_store_cancel(handle_of(sink)->shared->store);
+}
+
+static void free_buffers(struct handle *handle)
+{
+    mr_buffer_free(&handle->encoded);
+    mr_buffer_free(&handle->held);
+    mr_spiller_free(handle->spiller);
+    free(handle->rooms);
+    free(handle->parts);
+    *handle = (struct handle){handle->sink, handle->shared, .is_clone = handle->is_clone};
+}
+
+static int parts_finish(struct mr_sink *sink, struct mr_error *err)
+{
+    struct handle *handle = handle_of(sink);
+    const struct shared *shared = handle->shared;
+    const struct mr_parts_config *config = &shared->config;
+    if (store_held(handle, false, err) < 0)
+        return -1;
+    free_buffers(handle);
+    if (handle->is_clone)
+        return 0;
+    return shared->file
+               ? mr_part_files_write_indexed(shared->store, &config->output, shared->file, err)
+               : mr_part_files_write(shared->store, &config->output, config->directory, err);
+}
+
+static void parts_close(struct mr_sink *sink)
+{
+    struct handle *handle = handle_of(sink);
+    if (!handle->is_clone) {
+        mr_sink_close(handle->shared->file);
+        mr_part_store_free(handle->shared->store);
+        free(handle->shared);
+    }
+    free_buffers(handle);
+    free(handle);
+}
+
+/* It starts as a clone, which does not own what is shared. */
+static struct mr_sink *new_handle(struct shared *shared, struct mr_error *err)
+{
+    size_t count = shared->config.output.parts;
+    struct handle *handle = mr_alloc(1, sizeof *handle, err);
+    if (!handle)
+        return NULL;
+    *handle = (struct handle){{&parts_ops}, shared, .is_clone = true};
+    if ((handle->rooms = mr_alloc(count, sizeof *handle->rooms, err)) &&
+        (handle->parts = mr_alloc(count + 1, sizeof *handle->parts, err)) &&
+        (handle->spiller = mr_spiller_new(err)))
+        return &handle->sink;
+    parts_close(&handle->sink);
+    return NULL;
+}
+
+static struct mr_sink *parts_clone(struct mr_sink *sink, struct mr_error *err)
+{
+    return new_handle(handle_of(sink)->shared, err);
+}
+
+static const struct mr_sink_ops parts_ops = {parts_write,           parts_finish, parts_close,
+                                             parts_clone,           parts_begin,  parts_end,
+                                             .cancel = parts_cancel};
+
+static int start(struct shared *shared, struct mr_error *err)
+{
+    struct mr_parts_config *config = &shared->config;
+    struct mr_output_config *output = &config->output;
+    size_t memory = mr_max(output->memory_bytes, 2 * MR_MIB);
+    config->held_bytes = mr_max(config->held_bytes, 64 * MR_KIB);
+    output->threads = (unsigned)mr_max(output->threads, 1);
+    output->memory_bytes = mr_min(memory / 4, output->threads * OUTPUT_BYTES_A_THREAD);
+    struct mr_part_store_config store = {output->parts, output->threads,
+                                         memory - output->memory_bytes, config->expected_bytes,
+                                         .spill = {output->temp, .meter = output->meter}};
+    if (!(shared->store = mr_part_store_new(&store, err)))
+        return -1;
+    return config->directory || (shared->file = mr_output_open(output, err)) ? 0 : -1;
+}
+
+struct mr_sink *mr_parts_open(const struct mr_parts_config *config, struct mr_error *err)
+{
+    struct mr_output_config output = config->output;
+    if (!config->directory && output.shape.format != MR_FORMAT_REC) {
         mr_error_set(err, MR_ERR_USAGE,
                      "only a record file can hold parts; use --to rec, or --dir");
         return NULL;
     }
-    struct mr_parts *parts = mr_alloc(1, sizeof *parts, err);
-    if (!parts)
+    if (!config->directory && output.parts == 1) {
+        output.memory_bytes = mr_min(output.memory_bytes, output.threads * OUTPUT_BYTES_A_THREAD);
+        return mr_output_open(&output, err);
+    }
+    struct shared *shared = mr_alloc(1, sizeof *shared, err);
+    if (!shared)
         return NULL;
-    size_t memory = mr_max(config->memory_bytes, 2 * MR_MIB);
-    *parts = (struct mr_parts){*config, directory,
-                               .spill_config = {config->temp, .meter = config->meter}};
-    parts->config.memory_bytes = mr_min(memory / 4, 16 * MR_MIB);
-    parts->pool_bytes = memory - memory / 4;
-    parts->page_bytes =
-        mr_clamp(parts->pool_bytes / 4 / config->parts, MIN_PAGE_BYTES, MAX_PAGE_BYTES);
-    if (!(parts->chains = mr_alloc(config->parts, sizeof *parts->chains, err)) ||
-        !(parts->pool = mr_pages_map(parts->pool_bytes, err)) ||
-        !(parts->spiller = mr_spiller_new(err)) ||
-        (!directory && !(parts->file = mr_output_open(&parts->config, err)))) {
-        mr_parts_close(parts);
+    *shared = (struct shared){*config, .turnstile = MR_TURNSTILE_INIT};
+    struct mr_sink *sink = new_handle(shared, err);
+    if (!sink) {
+        free(shared);
         return NULL;
     }
-    return parts;
-}
-
-void mr_parts_close(struct mr_parts *parts)
-{
-    if (!parts)
-        return;
-    mr_sink_close(parts->file);
-    mr_spill_close(parts->spill);
-    mr_spiller_free(parts->spiller);
-    mr_buffer_free(&parts->indexes);
-    mr_buffer_free(&parts->scratch);
-    mr_pages_unmap(parts->pool, parts->pool_bytes);
-    free(parts->chains);
-    free(parts);
+    handle_of(sink)->is_clone = false;
+    if (start(shared, err) == 0)
+        return sink;
+    parts_close(sink);
+    return NULL;
 }

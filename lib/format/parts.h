@@ -1,24 +1,26 @@
-/* parts.h - write records to N parts in any order of parts, in bounded memory and with one
- * output open at a time. Each part keeps the order of its records.
- *
- * Threads: one caller at a time.
- */
+/* parts.h - a sink that takes records for N parts in any order of parts, in bounded memory, and
+ * writes the parts when it is finished. Each part keeps the order of its records. */
 #pragma once
 
 #include "format/output.h"
 
-struct mr_parts;
+struct mr_parts_config {
+    /* `parts` is N. `memory_bytes` is for everything but the handles' turns. */
+    struct mr_output_config output;
+    /* If there is one, which is made if need be, the parts are its files part-00000 and so on.
+     * Otherwise they are the partitions of one record file. */
+    const char *directory;
+    uint64_t expected_bytes; /* 0 if unknown */
+    size_t held_bytes;       /* what a handle may hold of its turn before it waits for the others */
+};
 
-/* config->parts is N, and config->memory_bytes is for everything. With a directory, which is made
- * if need be, the parts are its files part-00000 and so on; otherwise they are the partitions of
- * one record file. What the config points to is borrowed. */
-struct mr_parts *mr_parts_open(const struct mr_output_config *config, const char *directory,
-                               struct mr_error *err);
-MR_MUST_CHECK int mr_parts_write(struct mr_parts *parts, const struct mr_batch *batch,
-                                 const uint32_t *part_of, struct mr_error *err);
-MR_MUST_CHECK int mr_parts_finish(struct mr_parts *parts, struct mr_error *err);
-void mr_parts_close(struct mr_parts *parts); /* accepts NULL */
+enum {
+    MR_PARTS_HELD_PER_BYTE = 6, /* what a byte of the shortest lines takes to hold */
+    MR_PARTS_BYTES_A_PART = 20, /* what each handle needs besides */
+};
 
-/* Opens the file part-NNNNN, with the suffix that the compression calls for. */
-struct mr_sink *mr_part_file_open(const struct mr_output_config *config, const char *directory,
-                                  uint64_t part, struct mr_error *err);
+/* What the config points to is borrowed. mr_sink_write writes to part 0. */
+struct mr_sink *mr_parts_open(const struct mr_parts_config *config, struct mr_error *err);
+/* `parts` is that sink, or a clone. */
+MR_MUST_CHECK int mr_parts_write(void *parts, const struct mr_batch *batch, const uint32_t *part_of,
+                                 struct mr_error *err);

@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-#include "format/parts.h"
+#include "format/part_files.h"
 #include "format/reader.h"
 
 /* A compressed file is much more work than its size says, and one thread does most of it. */

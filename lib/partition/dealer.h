@@ -1,14 +1,14 @@
-/* dealer.h - a sink that finds each record's part, on any number of threads, and hands the records
- * to a writer in their order, one thread at a time. */
+/* dealer.h - a stage that finds each record's part. */
 #pragma once
 
 #include "partition/partitioner.h"
 #include "record/sink.h"
 
-typedef int mr_dealt(void *context, const struct mr_batch *batch, const uint32_t *parts,
+/* In place of the `write` of the sink behind the stage, or of its clone. */
+typedef int mr_dealt(void *sink, const struct mr_batch *batch, const uint32_t *parts,
                      struct mr_error *err);
 
-/* A handle that is ahead holds a copy of its turn. The partitioner and its order are borrowed. */
+/* The partitioner and its order are borrowed. `next` must have clones. */
 struct mr_sink *mr_dealer_open(const struct mr_partitioner *partitioner,
-                               const struct mr_order *order, mr_dealt *write, void *context,
+                               const struct mr_order *order, mr_dealt *write, struct mr_sink *next,
                                struct mr_error *err);

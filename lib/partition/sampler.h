@@ -1,15 +1,15 @@
-/* sampler.h - a source that passes another's records on, and keeps a uniform sample of their keys.
+/* sampler.h - a sink that keeps a uniform sample of its records' keys.
  *
- * The sample depends only on the sequence of keys, and takes at most MR_SAMPLE_BYTES.
- * Threads: one.
+ * The sample depends only on the sequence of keys, and takes at most MR_SAMPLE_BYTES. A handle that
+ * is ahead holds a copy of its turn's keys, and cannot say where a bad one came from.
  */
 #pragma once
 
 #include "partition/points.h"
-#include "record/source.h"
+#include "record/sink.h"
 
 #define MR_SAMPLE_BYTES (3 * MR_MIB)
 
-/* All three are borrowed. */
-struct mr_source *mr_sampler_open(struct mr_source *input, const struct mr_order *order,
-                                  struct mr_points *sample, struct mr_error *err);
+/* Both are borrowed. */
+struct mr_sink *mr_sampler_open(const struct mr_order *order, struct mr_points *sample,
+                                struct mr_error *err);

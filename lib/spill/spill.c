@@ -230,14 +230,29 @@ static int read_exactly(struct mr_spill_file *file, void *to, size_t size, uint6
     return (size_t)got == size ? 0 : mr_spill_damaged(file, err);
 }
 
+static int read_header(struct mr_spill_file *file, uint64_t offset, struct frame_header *header,
+                       struct mr_error *err)
+{
+    if (read_exactly(file, header, sizeof *header, offset, err) < 0)
+        return -1;
+    return header->header_check == header_check(header, offset) ? 0 : mr_spill_damaged(file, err);
+}
+
+int mr_spill_skip(struct mr_spill_file *file, uint64_t *offset, struct mr_error *err)
+{
+    struct frame_header header;
+    if (read_header(file, *offset, &header, err) < 0)
+        return -1;
+    *offset += sizeof header + header.stored_size;
+    return 0;
+}
+
 int mr_spill_read(struct mr_spill_file *file, struct mr_spiller *spiller, uint64_t *offset,
                   struct mr_buffer *to, struct mr_error *err)
 {
     struct frame_header header;
-    if (read_exactly(file, &header, sizeof header, *offset, err) < 0)
+    if (read_header(file, *offset, &header, err) < 0)
         return -1;
-    if (header.header_check != header_check(&header, *offset))
-        return mr_spill_damaged(file, err);
 
     spiller->stored.size = 0;
     struct mr_buffer *landing = header.codec == MR_CODEC_NONE ? to : &spiller->stored;

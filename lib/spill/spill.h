@@ -45,6 +45,8 @@ MR_MUST_CHECK int mr_spill_flush(struct mr_spill_file *file, struct mr_spiller *
 /* Appends the frame at *offset to `to`, and moves *offset to the next one. */
 MR_MUST_CHECK int mr_spill_read(struct mr_spill_file *file, struct mr_spiller *spiller,
                                 uint64_t *offset, struct mr_buffer *to, struct mr_error *err);
+/* Only moves it. */
+MR_MUST_CHECK int mr_spill_skip(struct mr_spill_file *file, uint64_t *offset, struct mr_error *err);
 
 /* Adds a table of offsets, which would crowd memory if there were many. It starts at the file's
  * size before the call. It has no checksum: damage shows as a bad frame or as missing bytes. */

@@ -141,13 +141,13 @@ static void write_parts(const struct data *data, uint32_t count, enum mr_codec c
 {
     struct mr_output_config out = {
         "one", {.format = MR_FORMAT_REC}, .parts = count, .codec = codec, .temp = &temp};
-    struct mr_parts *parts = mr_parts_open(&out, NULL, &err);
+    struct mr_sink *parts = mr_parts_open(&(struct mr_parts_config){.output = out}, &err);
     CHECK(parts);
     for (size_t i = 0; i < data->count; i++)
         CHECK_OK(mr_parts_write(parts, &(struct mr_batch){data->records + i, 1, NULL},
                                 (uint32_t[]){(uint32_t)(i % count)}, &err));
-    CHECK_OK(mr_parts_finish(parts, &err));
-    mr_parts_close(parts);
+    CHECK_OK(mr_sink_finish(parts, &err));
+    mr_sink_close(parts);
 }
 
 static void check_parts(uint32_t count, size_t bytes, struct mr_random *random)
