@@ -115,6 +115,7 @@ static int run(struct mr_tool *tool, struct args *args, struct mr_error *err)
     config->column_names = names;
     config->follow_splits = true;
     config->threads = resources.threads;
+    config->read_ahead_bytes = resources.memory_bytes / 32;
     config->turn_bytes = mr_min(resources.memory_bytes / resources.threads / 16, 256 * MR_KIB);
     struct mr_source *input = names ? mr_formats_open_input(&args->formats, tool, err) : NULL;
     int status = input ? map_input(tool, args, mapper, input, &resources, err) : -1;

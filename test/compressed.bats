@@ -43,3 +43,40 @@ setup() {
 		mr-cat --to lines text | cmp - text
 	done
 }
+
+@test "threads share members, even when one holds what looks like others" {
+	seq 200000 >plain
+	local -A codecs=([gz]=gzip [zst]=zstd [lz4]=lz4 [bz2]=bzip2)
+	for suffix in "${!codecs[@]}"; do
+		mr-cat -o "part.$suffix" plain
+		# Compressed data is stored as it is, with its headers.
+		{ cat "part.$suffix" && echo; } >inner
+		mr-cat --no-detect --compress-output "${codecs[$suffix]}" inner >"outer.$suffix"
+		cat {part,outer,part}."$suffix" >packed
+		mr-cat -j4 -S1G packed | cmp - <(cat plain inner plain)
+		head -c -3 packed >short
+		refused 'short: byte *cut short' mr-cat -j4 -S1G short
+		printf XXXX | dd of=packed bs=1 seek=$(($(wc -c <packed) - 9000)) conv=notrunc status=none
+		refused 'packed: byte *damaged' mr-cat -j4 -S1G packed
+	done
+}
+
+@test "threads share bzip2's blocks, whatever their runs, and check the whole" {
+	{ seq 100000 && head -c 9000000 /dev/zero && seq 50000; } >plain
+	bzip2 -1 <plain >packed
+	mr-cat -j3 -S1G packed | cmp - plain
+	head -c 100000 packed >short
+	refused 'short: byte *cut short' mr-cat -j3 -S1G short
+	printf X | dd of=packed bs=1 seek=$(($(wc -c <packed) - 2)) conv=notrunc status=none
+	refused 'packed: byte *damaged' mr-cat -j3 -S1G packed
+}
+
+@test "a bzip2 block may hold the mark that starts one" {
+	# A block lists the bytes that it uses, as a bit each. These spell the mark.
+	python3 -c 'import random, sys
+used = [32 + i for i in range(48) if 0x314159265359 >> (47 - i) & 1]
+random.seed(1)
+sys.stdout.buffer.write(b"".join(bytes(random.sample(used, 20)) + b"\n" for _ in range(15000)))' >plain
+	bzip2 -1 <plain >packed
+	mr-cat -j3 -S1G packed | cmp - plain
+}

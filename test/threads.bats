@@ -27,6 +27,9 @@ same_on_threads() {
 @test "merging" { same_on_threads 'sort csv >a && mr-merge $threads a a <(cat a)'; }
 @test "converting" { same_on_threads 'mr-cat $threads --to seq csv | mr-cat $threads --to rec'; }
 @test "compressing" { same_on_threads 'bgzip <csv | mr-cat $threads -S64M --compress zstd'; }
+@test "decompressing" {
+	same_on_threads 'head -c 400000 csv | bzip2 -1 >c.bz2 && mr-cat -o c.zst csv && mr-cat $threads -S1G c.bz2 c.zst'
+}
 @test "partitioning" { same_on_threads 'mr-map lines csv | mr-partition $threads -r 5'; }
 @test "partitioning by range, through spills" {
 	same_on_threads 'mr-partition $threads -S16M --by range -r 40 logs'

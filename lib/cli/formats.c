@@ -169,10 +169,10 @@ int mr_formats_list_files(struct mr_format_args *args, struct mr_tool *tool, str
 
 void mr_formats_allow_threads(struct mr_format_args *args, const struct mr_resource_args *resources)
 {
-    uint64_t memory = resources->memory_bytes ? resources->memory_bytes : UINT64_MAX;
     args->input.threads =
         resources->threads ? (unsigned)mr_min(resources->threads, MR_MAX_THREADS) : MR_EVERY_CPU;
-    args->input.read_ahead_bytes = mr_min(memory / 32, 8 * MR_MIB);
+    args->input.read_ahead_bytes =
+        resources->memory_bytes ? resources->memory_bytes / 32 : MR_SHARE_OF_MEMORY;
 }
 
 static struct mr_source *open_splits(struct mr_format_args *args, struct mr_error *err)

@@ -84,4 +84,5 @@ const struct mr_codec_ops mr_bzip2_ops = {
     .compress = compress,
     .decode = decode,
     .recognise = recognise,
+    .decompressor_bytes = (1 + 4 * 9) * (size_t)UNIT_BYTES,
 };

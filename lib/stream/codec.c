@@ -116,6 +116,11 @@ size_t mr_coder_memory_bytes(enum mr_codec codec, int level, size_t block_bytes)
     return codecs[codec].ops->memory_bytes(level, block_bytes);
 }
 
+size_t mr_decoder_memory_bytes(enum mr_codec codec)
+{
+    return codecs[codec].ops->decompressor_bytes;
+}
+
 int mr_coder_damaged(const struct mr_coder *coder, const char *cause, struct mr_error *err)
 {
     const char *kind = coder->codec == MR_CODEC_NONE ? "stored" : mr_codec_name(coder->codec);
@@ -171,21 +176,22 @@ static int too_large(const struct mr_coder *coder, struct mr_error *err)
     return mr_coder_damaged(coder, "the block holds more than it may", err);
 }
 
+ssize_t mr_coder_decompress_within(struct mr_coder *coder, struct mr_slice stored, uint8_t *plain,
+                                   size_t room, struct mr_error *err)
+{
+    if (coder->ops->decompress)
+        return coder->ops->decompress(coder, stored, plain, room, err);
+    struct mr_flow flow = {stored, plain, room};
+    coder->in_member = false;
+    int ended = decode_block(coder, &flow, err);
+    return ended < 0 ? -1 : (ssize_t)(ended ? room - flow.room : room + 1);
+}
+
 int mr_coder_decompress(struct mr_coder *coder, struct mr_slice stored, uint8_t *plain,
                         size_t plain_size, struct mr_error *err)
 {
-    if (coder->ops->decompress) {
-        ssize_t made = coder->ops->decompress(coder, stored, plain, plain_size, err);
-        if (made < 0)
-            return -1;
-        return (size_t)made == plain_size ? 0 : wrong_size(coder, err);
-    }
-    struct mr_flow flow = {stored, plain, plain_size};
-    coder->in_member = false;
-    int ended = decode_block(coder, &flow, err);
-    if (ended < 0)
-        return -1;
-    return ended && flow.room == 0 ? 0 : wrong_size(coder, err);
+    ssize_t made = mr_coder_decompress_within(coder, stored, plain, plain_size, err);
+    return made < 0 ? -1 : (size_t)made == plain_size ? 0 : wrong_size(coder, err);
 }
 
 /* Grows the buffer as the data comes, and stops soon after it has passed `limit`. */

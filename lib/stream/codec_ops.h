@@ -48,6 +48,7 @@ struct mr_codec_ops {
     size_t max_ratio; /* with `decompress`: the most that a stored byte can stand for */
     /* Whether a file that starts so is of this kind. May be NULL. */
     bool (*recognise)(struct mr_slice head);
+    size_t decompressor_bytes; /* with `recognise`: what decompressing a short member holds */
 };
 
 extern const struct mr_codec_ops mr_zlib_ops, mr_gzip_ops, mr_zstd_ops, mr_lz4_ops,
@@ -57,6 +58,12 @@ extern const struct mr_codec_ops mr_zlib_ops, mr_gzip_ops, mr_zstd_ops, mr_lz4_o
 enum mr_codec mr_codec_detect(struct mr_slice head);
 /* The codec's `decode`, keeping in_member. */
 MR_MUST_CHECK int mr_coder_step(struct mr_coder *coder, struct mr_flow *flow, struct mr_error *err);
+/* Decompresses whole members. Returns how many bytes it made, or more than `room` if that is short.
+ */
+MR_MUST_CHECK ssize_t mr_coder_decompress_within(struct mr_coder *coder, struct mr_slice stored,
+                                                 uint8_t *plain, size_t room, struct mr_error *err);
+/* What a coder holds for that. */
+size_t mr_decoder_memory_bytes(enum mr_codec codec);
 /* These yield -1. */
 int mr_coder_damaged(const struct mr_coder *coder, const char *cause, struct mr_error *err);
 int mr_coder_no_memory(const struct mr_coder *coder, struct mr_error *err);

@@ -14,6 +14,18 @@ void mr_decoder_free(struct mr_decoder *decoder); /* accepts NULL */
 MR_MUST_CHECK ssize_t mr_decoder_read(struct mr_decoder *decoder, uint8_t *to, size_t size,
                                       struct mr_error *err);
 
+/* Puts the file and its next byte in front of the message. Returns -1. */
+int mr_decoder_blame(const struct mr_stream *stored, struct mr_error *err);
+
+/* Moves up to `size` bytes, and returns how many. */
+static inline size_t mr_decoder_hand_over(struct mr_slice *ready, uint8_t *to, size_t size)
+{
+    size = mr_min(size, ready->size);
+    memcpy(to, ready->data, size);
+    *ready = mr_slice_from(*ready, size);
+    return size;
+}
+
 static inline bool mr_is_skippable_frame(struct mr_slice head)
 {
     return head.size >= 4 && (mr_load_le32(head.data) & ~0xfU) == 0x184d2a50;

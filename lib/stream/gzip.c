@@ -119,4 +119,5 @@ const struct mr_codec_ops mr_gzip_ops = {
     .decode = decode,
     .max_ratio = MR_DEFLATE_MAX_RATIO,
     .recognise = recognise,
+    .decompressor_bytes = 16 * MR_KIB,
 };

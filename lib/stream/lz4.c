@@ -105,4 +105,5 @@ const struct mr_codec_ops mr_lz4_frame_ops = {
     .compress = compress_frame,
     .decode = decode_frame,
     .recognise = recognise_frame,
+    .decompressor_bytes = MR_MIB,
 };

@@ -11,7 +11,8 @@
 
 struct mr_stream;
 
-#define MR_EVERY_CPU UINT32_MAX /* they are counted only if a stream can use them */
+#define MR_EVERY_CPU UINT32_MAX     /* they are counted only if a stream can use them */
+#define MR_SHARE_OF_MEMORY SIZE_MAX /* likewise, a 128th of what is available */
 
 struct mr_stream_config {
     bool detect;         /* know gzip, zstd, lz4 and bzip2 by a whole valid header */

@@ -109,4 +109,5 @@ const struct mr_codec_ops mr_zstd_ops = {
     .decode = decode,
     .max_ratio = ZSTD_BLOCKSIZE_MAX / 4, /* a run of one byte */
     .recognise = recognise,
+    .decompressor_bytes = 192 * MR_KIB,
 };
