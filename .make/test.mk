@@ -23,7 +23,7 @@ THREAD_TESTS := $(filter test/unit.bats test/threads.bats,$(TESTS))
 SUBMAKE_FLAGS = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(CORES))
 
 .PHONY: unit test-programs test test-asan test-tsan test-portable test-arm64 test-cluster \
-	test-faults test-hadoop test-scale fuzz fuzzers bench
+	test-faults test-hadoop test-scale fuzz fuzzers bench bench-cores bench-cold
 unit: $(UNIT_TESTS)
 test-programs: all $(UNIT_TESTS) $(BENCH_TOOLS)
 
@@ -86,3 +86,9 @@ fuzz: ## fuzz each parser for FUZZ_SECONDS
 
 bench: all $(BENCH_TOOLS) ## race the peers; BENCH=--help lists the options
 	$(WITH_TOOLS) python3 -B test/bench/race.py $(BENCH)
+
+bench-cores: all $(BENCH_TOOLS) ## time each phase on one thread and on two
+	$(WITH_TOOLS) python3 -B test/bench/cores.py $(BENCH)
+
+bench-cold: all $(BENCH_TOOLS) ## sort with nothing in the page cache
+	$(WITH_TOOLS) python3 -B test/bench/cold.py $(BENCH)

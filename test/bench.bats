@@ -30,3 +30,13 @@ race() {
 	[[ $(sort lines | sed '7s/.$/x/' | "$BUILD/bench/digest" sorted) != "$(<summary)" ]]
 	run -1 "$BUILD/bench/digest" sorted <lines
 }
+
+@test "the survey's workloads agree with their peers" {
+	run -0 race --survey --size 20K file/short 'read/*' write/seq 'reduce-*/first' 'tools/*'
+	[[ $output == *read/rec* && $output != *unchecked* ]]
+}
+
+@test "each phase's serial share is measured" {
+	run -0 python3 -B "$ROOT/test/bench/cores.py" --size 1M --data data 'sort hundred' merge
+	[[ $output == *dealing*%*sorting*%*merge*%* ]]
+}

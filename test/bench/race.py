@@ -5,8 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
-from contextlib import chdir
 from datetime import datetime
 from fnmatch import fnmatch
 from pathlib import Path
@@ -24,17 +22,12 @@ SMALL_ROUNDS = 50
 SMALL_BYTES = 10_000_000
 
 
-def byte_count(text: str) -> int:
-    unit = {"K": 10**3, "M": 10**6, "G": 10**9}.get(text[-1:].upper())
-    return int(float(text[:-1]) * unit) if unit else int(text)
-
-
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="make bench BENCH=", description=__doc__)
     add = parser.add_argument
     add("names", nargs="*", help="groups, workloads or patterns: lines, keyed/bed, 'jobs*'")
     add("--survey", action="store_true", help="choose from the survey, and rank the results")
-    add("--size", type=byte_count, default="500M", help="of each input (500M)")
+    inputs.add_arguments(parser, "500M")
     add("--rounds", type=int, default=3, help="runs after the first (3)")
     add("--peer-rounds", type=int, help="the same for the peers (as --rounds)")
     add("--margin", type=float, default=1.5,
@@ -43,7 +36,6 @@ def parse_arguments() -> argparse.Namespace:
         help="stop any peer that has taken this multiple of our time; if all are, nothing checks us")
     add("--patience", type=float, default=20,
         help="do not repeat a peer that takes more seconds than this (20)")
-    add("--data", type=Path, default=inputs.BUILD / "bench-data", help="where inputs are kept")
     add("--results", type=Path, default=inputs.BUILD / "bench.tsv", help="the results file")
     add("--ours-only", action="store_true", help="keep the peers' results where there are any")
     add("--report", choices=["text", "mdoc", "svg"], help="run nothing; show the results file")
@@ -104,13 +96,7 @@ def race_peers(workload: Workload, ours: Result, args: argparse.Namespace) -> li
 
 
 def race(workload: Workload, kept: list[Result], args: argparse.Namespace) -> list[Result]:
-    source = inputs.make(workload.kind, workload.size or args.size, args.data)
-    with tempfile.TemporaryDirectory(prefix="race-", dir=args.data) as directory, chdir(directory):
-        os.environ["TMPDIR"] = directory
-        os.link(source, "in")
-        if workload.prepare:
-            if subprocess.call([*measure.SHELL, workload.prepare + " && sync -- *"]) != 0:
-                raise inputs.Unavailable(f"could not run: {workload.prepare}")
+    with inputs.staged(workload.kind, workload.size or args.size, args.data, workload.prepare):
         rows = race_us(workload, args)
         if args.ours_only and kept or rows[0].outcome != "ok":
             return rows + kept
@@ -131,7 +117,6 @@ def describe_peers() -> None:
 
 def race_all(chosen: list[Workload], args: argparse.Namespace) -> list[Workload]:
     """Returns the workloads that could be run."""
-    args.data.mkdir(parents=True, exist_ok=True)
     describe_peers()
     table, raced = results.load(args.results), []
     for workload in chosen:
@@ -151,11 +136,6 @@ def race_all(chosen: list[Workload], args: argparse.Namespace) -> list[Workload]
 
 def main() -> int:
     args = parse_arguments()
-    args.data, args.results = args.data.resolve(), args.results.resolve()
-    os.environ.update(LC_ALL="C", PATH=f"{inputs.BUILD / 'bin'}:{os.environ['PATH']}")
-    for name in "MAKEFLAGS", "MFLAGS", "MAKELEVEL":
-        os.environ.pop(name, None)
-
     workloads = (survey.all_workloads if args.survey else all_workloads)(args.size)
     matches = {name: [w for w in workloads if fnmatch(w.id, name) or w.group == name]
                for name in args.names or ["*"]}
