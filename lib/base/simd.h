@@ -53,6 +53,13 @@ static MR_ALWAYS_INLINE uint32_t mr_vector_mask(mr_vector holds)
 #endif
 }
 
+/* Among 64 bytes, for the vector that starts at `at`: all ones in the lanes before `end`. */
+static MR_ALWAYS_INLINE mr_vector mr_lanes_before(size_t end, size_t at)
+{
+    static const uint64_t edge[16] = {~0ULL, ~0ULL, ~0ULL, ~0ULL, ~0ULL, ~0ULL, ~0ULL, ~0ULL};
+    return mr_vector_load((const uint8_t *)edge + 64 - mr_min(end, 64) + at);
+}
+
 /* Bit i is set where low <= data[i] <= high, for 64 bytes. */
 static MR_ALWAYS_INLINE uint64_t mr_match64_range(const uint8_t *data, uint8_t low, uint8_t high)
 {

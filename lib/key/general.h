@@ -70,8 +70,13 @@ static MR_ALWAYS_INLINE bool mr_scientific_scan(struct mr_slice text, struct mr_
     result->count = whole.size + fraction.size - zeros;
     if (result->count > MR_GENERAL_DIGITS)
         return false;
-    memcpy(result->digits, whole.data, MR_GENERAL_DIGITS);
-    memcpy(result->digits + whole.size, fraction.data + zeros, MR_GENERAL_DIGITS);
+    /* Joined in registers: loads that span two overlapping stores would stall. */
+    const uint8_t *after_point = fraction.size ? fraction.data + zeros - whole.size : whole.data;
+    for (size_t i = 0; i < result->count; i += MR_VECTOR_BYTES) {
+        mr_vector in_whole = mr_lanes_before(whole.size, i);
+        mr_vector_store(result->digits + i, (mr_vector_load(whole.data + i) & in_whole) |
+                                                (mr_vector_load(after_point + i) & ~in_whole));
+    }
     return true;
 }
 

@@ -14,22 +14,27 @@ static MR_ALWAYS_INLINE size_t mr_first_lane(mr_vector holds)
     return (size_t)__builtin_ctzll(mr_vector_mask(holds) | (uint64_t)1 << MR_VECTOR_BYTES);
 }
 
+static MR_ALWAYS_INLINE mr_vector mr_fold_lanes(mr_vector bytes, bool fold)
+{
+    return fold ? bytes - (mr_lanes_between(bytes, 'a', 'z') & ('a' - 'A')) : bytes;
+}
+
 /* The text and a 0. Within it, 0 becomes 1 1 and 1 becomes 1 2. */
 static MR_ALWAYS_INLINE uint8_t *mr_put_text(uint8_t *to, struct mr_slice text, bool fold,
                                              uint64_t flip)
 {
-    for (;;) {
+    for (;; text = mr_slice_from(text, MR_VECTOR_BYTES), to += MR_VECTOR_BYTES) {
         mr_vector bytes = mr_vector_load(text.data);
-        size_t plain = mr_first_lane((mr_vector)(bytes <= 1));
-        if (fold)
-            bytes -= mr_lanes_between(bytes, 'a', 'z') & ('a' - 'A');
-        mr_vector_store(to, bytes ^ (uint8_t)flip);
-        if (MR_LIKELY(text.size <= plain))
+        uint64_t lows = mr_vector_mask((mr_vector)(bytes <= 1)) & mr_low_bits(text.size);
+        mr_vector_store(to, mr_fold_lanes(bytes, fold) ^ (uint8_t)flip);
+        for (; MR_UNLIKELY(lows); lows &= lows - 1) { /* collation weights have many */
+            size_t at = (size_t)__builtin_ctzll(lows);
+            to = mr_put_byte(mr_put_byte(to + at, 1, flip), text.data[at] + 1U, flip) - at - 1;
+            bytes = mr_vector_load(text.data + at + 1);
+            mr_vector_store(to + at + 1, mr_fold_lanes(bytes, fold) ^ (uint8_t)flip);
+        }
+        if (MR_LIKELY(text.size <= MR_VECTOR_BYTES))
             return mr_put_byte(to + text.size, 0, flip);
-        to += plain;
-        if (MR_UNLIKELY(plain < MR_VECTOR_BYTES))
-            to = mr_put_byte(mr_put_byte(to, 1, flip), text.data[plain++] + 1U, flip);
-        text = mr_slice_from(text, plain);
     }
 }
 
