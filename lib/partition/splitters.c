@@ -15,7 +15,7 @@ static size_t list_nodes(struct mr_splitters *splitters)
     return distinct;
 }
 
-/* How many full comparisons keys like the splitters would need with nodes of this size. */
+/* How many comparisons of tails keys like the splitters would need with nodes of this size. */
 static size_t cost_of_ties(struct mr_splitters *splitters, size_t words)
 {
     splitters->words = words;
@@ -41,6 +41,11 @@ static void plant_tree(struct mr_splitters *splitters, size_t distinct)
     }
 }
 
+static size_t tails_bytes(const struct mr_splitters *splitters)
+{
+    return (splitters->count + (size_t)1) * sizeof *splitters->tails;
+}
+
 struct mr_splitters *mr_splitters_new(const struct mr_slice *keys, size_t count,
                                       struct mr_error *err)
 {
@@ -50,6 +55,7 @@ struct mr_splitters *mr_splitters_new(const struct mr_slice *keys, size_t count,
     *splitters = (struct mr_splitters){keys, (uint32_t)count, .prefix = MR_EMPTY_SLICE};
     if (!(splitters->tree = mr_alloc(2 * count + 1, 2 * sizeof(uint64_t), err)) ||
         !(splitters->below = mr_alloc(count + 1, 2 * sizeof(uint64_t), err)) ||
+        !(splitters->tails = mr_pages_map(tails_bytes(splitters), err)) ||
         !(splitters->passed = mr_alloc(count + 1, sizeof(uint32_t), err))) {
         mr_splitters_free(splitters);
         return NULL;
@@ -59,10 +65,12 @@ struct mr_splitters *mr_splitters_new(const struct mr_slice *keys, size_t count,
         splitters->prefix = (struct mr_slice){
             first.data, mr_common_prefix(first.data, last.data, mr_min(first.size, last.size))};
     }
-    /* The second word costs a descent about half as much as a full comparison. */
-    size_t narrow = cost_of_ties(splitters, 1), wide = cost_of_ties(splitters, 2) + count / 2;
+    /* The second word costs a descent about as much as comparing two tails. */
+    size_t narrow = cost_of_ties(splitters, 1), wide = cost_of_ties(splitters, 2) + 2 * count;
     splitters->words = narrow <= wide ? 1 : 2;
     plant_tree(splitters, list_nodes(splitters));
+    for (size_t i = 0, depth = mr_tail_depth(splitters); i < count; i++)
+        mr_tail_set(&splitters->tails[i], mr_slice_from(keys[i], mr_min(depth, keys[i].size)));
     return splitters;
 }
 
@@ -72,6 +80,7 @@ void mr_splitters_free(struct mr_splitters *splitters)
         return;
     free(splitters->tree);
     free(splitters->below);
+    mr_pages_unmap(splitters->tails, tails_bytes(splitters));
     free(splitters->passed);
     free(splitters);
 }

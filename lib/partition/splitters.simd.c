@@ -4,11 +4,6 @@
 /* Descents that run side by side, to hide the latency of each step's load. */
 enum { LANES = 8 };
 
-/* A key whose bucket is somewhere from `low` to `high`. */
-struct search {
-    uint32_t key, low, high;
-};
-
 /* Keys that lack the prefix lie outside all splitters. Lists them, and returns how many. */
 static MR_ALWAYS_INLINE size_t load_nodes(struct mr_slice prefix, const struct mr_slice *keys,
                                           size_t count, uint64_t *nodes, size_t words,
@@ -53,27 +48,60 @@ static MR_ALWAYS_INLINE void descend(const struct mr_splitters *splitters, const
     }
 }
 
+/* Keys that tie with a node. The bucket of each is from buckets[i] to buckets[i] + spans[i]. */
+struct ties {
+    uint8_t open[MR_BATCH_RECORDS];
+    size_t count;
+    uint32_t spans[MR_BATCH_RECORDS];
+    struct mr_tail tails[MR_BATCH_RECORDS];
+};
+
+_Static_assert(MR_BATCH_RECORDS <= 256, "a byte numbers a batch");
+
+struct comparison {
+    uint64_t less, more; /* the bytes at which the first tail is */
+};
+
+static MR_ALWAYS_INLINE struct comparison compare_tails(const struct mr_tail *a,
+                                                        const struct mr_tail *b)
+{
+    typedef int8_t signed_vector __attribute__((vector_size(MR_VECTOR_BYTES)));
+    struct comparison result = {0, 0};
+#pragma GCC unroll 8
+    for (unsigned i = 0; i < sizeof a->bytes; i += MR_VECTOR_BYTES) {
+        signed_vector left = (signed_vector)mr_vector_load(a->bytes + i);
+        signed_vector right = (signed_vector)mr_vector_load(b->bytes + i);
+        result.less |= (uint64_t)mr_vector_mask((mr_vector)(left < right)) << i;
+        result.more |= (uint64_t)mr_vector_mask((mr_vector)(left > right)) << i;
+    }
+    return result;
+}
+
 /* Bisects for all the keys in step, so that no branch depends on a comparison. */
 static MR_NOINLINE void settle_ties(const struct mr_splitters *splitters,
-                                    const struct mr_slice *keys, struct search *searches,
-                                    size_t open, uint32_t *buckets)
+                                    const struct mr_slice *keys, struct ties *ties,
+                                    uint32_t *buckets)
 {
-    size_t depth = splitters->prefix.size + mr_node_key_bytes(splitters->words);
-    const struct mr_slice *bounds = splitters->keys;
-    while (open > 0) {
-        size_t still_open = 0;
-        for (size_t i = 0; i < open; i++) {
-            struct search search = searches[i];
-            uint32_t middle = (search.low + search.high) / 2;
-            uint32_t below = -(uint32_t)mr_less_fast(mr_slice_from(keys[search.key], depth),
-                                                     mr_slice_from(bounds[middle], depth));
-            search.high = (middle & below) | (search.high & ~below);
-            search.low = (search.low & below) | ((middle + 1) & ~below);
-            buckets[search.key] = search.low;
-            searches[still_open] = search;
-            still_open += search.low < search.high;
+    const size_t depth = mr_tail_depth(splitters);
+    const struct mr_tail *bounds = splitters->tails;
+    for (size_t j = 0; j < ties->count; j++)
+        mr_tail_set(&ties->tails[ties->open[j]], mr_slice_from(keys[ties->open[j]], depth));
+
+    for (size_t open = ties->count, still_open; open > 0; open = still_open) {
+        still_open = 0;
+        for (size_t j = 0; j < open; j++) {
+            size_t i = ties->open[j];
+            uint32_t low = buckets[i], span = ties->spans[i], half = span / 2;
+            struct comparison bytes = compare_tails(&ties->tails[i], &bounds[low + half]);
+            uint32_t passes = !(bytes.less & (bytes.more - 1) & ~bytes.more);
+            if (MR_UNLIKELY(!(bytes.less | bytes.more)))
+                passes = !mr_less_fast(mr_slice_from(keys[i], depth),
+                                       mr_slice_from(splitters->keys[low + half], depth));
+            buckets[i] = low + (-passes & (half + 1));
+            ties->spans[i] = span = (span - passes) / 2;
+            ties->open[still_open] = (uint8_t)i;
+            still_open += span > 0;
         }
-        open = still_open;
     }
 }
 
@@ -88,21 +116,22 @@ static MR_ALWAYS_INLINE void classify(const struct mr_splitters *splitters,
 
     const uint64_t *below = splitters->below;
     const uint32_t *passed = splitters->passed;
-    struct search searches[MR_BATCH_RECORDS];
+    struct ties ties;
     size_t open = 0;
     for (size_t i = 0; i < count; i++) {
         const uint64_t *node = nodes + i * words;
         buckets[i] = passed[leaves[i]];
-        searches[open].key = (uint32_t)i;
+        ties.open[open] = (uint8_t)i;
         open += (size_t)((uint8_t)*node == mr_node_key_bytes(words)) &
                 mr_node_equal(node, below + leaves[i] * words, words);
     }
-    for (size_t i = 0; i < open; i++) {
-        uint32_t leaf = leaves[searches[i].key];
-        searches[i].low = passed[leaf - 1];
-        searches[i].high = passed[leaf];
+    for (size_t j = 0; j < open; j++) {
+        size_t i = ties.open[j];
+        buckets[i] = passed[leaves[i] - 1];
+        ties.spans[i] = passed[leaves[i]] - buckets[i];
     }
-    settle_ties(splitters, keys, searches, open, buckets);
+    ties.count = open;
+    settle_ties(splitters, keys, &ties, buckets);
 
     for (size_t i = 0; i < outside; i++)
         buckets[outsiders[i]] =

@@ -68,6 +68,20 @@ static size_t pick_splitters(uint8_t *items, const struct mr_entry *sorted, size
     return found;
 }
 
+/* Out of the sample, where each would have a page of its own. */
+static int pack_splitters(struct mr_buckets *buckets, size_t count, struct mr_error *err)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += buckets->splitter_keys[i].size;
+    if (mr_buffer_reserve(&buckets->splitter_bytes, bytes, err) < 0)
+        return -1;
+    uint8_t *to = buckets->splitter_bytes.data;
+    for (struct mr_slice *key = buckets->splitter_keys; count > 0; count--, to += key++->size)
+        key->data = memcpy(to, key->data, key->size);
+    return 0;
+}
+
 static void describe_buckets(struct mr_buckets *buckets)
 {
     for (size_t i = 1; i + 1 < buckets->count; i++) {
@@ -89,9 +103,8 @@ int mr_buckets_single(struct mr_buckets *buckets, struct mr_error *err)
 int mr_buckets_choose(struct mr_buckets *buckets, struct mr_sample *sample, size_t wanted,
                       bool descending, struct mr_error *err)
 {
-    *buckets = (struct mr_buckets){.descending = descending, .splitter_bytes = sample->items};
-    sample->items = (struct mr_buffer){0};
-    uint8_t *items = buckets->splitter_bytes.data;
+    *buckets = (struct mr_buckets){.descending = descending};
+    uint8_t *items = sample->items.data;
 
     struct mr_entry *sorted = mr_alloc(mr_kernel_entries(sample->count), sizeof *sorted, err);
     if (!sorted || !(buckets->splitter_keys = mr_alloc(2 * wanted, sizeof(struct mr_slice), err))) {
@@ -103,7 +116,8 @@ int mr_buckets_choose(struct mr_buckets *buckets, struct mr_sample *sample, size
     size_t found = pick_splitters(items, sorted, sample->count, wanted, buckets->splitter_keys);
     free(sorted);
 
-    if (!(buckets->list = mr_alloc(found + 1, sizeof *buckets->list, err)) ||
+    if (pack_splitters(buckets, found, err) < 0 ||
+        !(buckets->list = mr_alloc(found + 1, sizeof *buckets->list, err)) ||
         !(buckets->splitters = mr_splitters_new(buckets->splitter_keys, found, err)))
         return -1;
     buckets->count = found + 1;

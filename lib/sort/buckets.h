@@ -40,7 +40,7 @@ struct mr_buckets {
 
 MR_MUST_CHECK int mr_buckets_single(struct mr_buckets *buckets, struct mr_error *err);
 
-/* Makes about `wanted` buckets from a sample that is not empty, and uses the sample up. A key that
+/* Makes about `wanted` buckets from a sample that is not empty, and spoils the sample. A key that
  * is frequent gets a uniform bucket. So does the median, which is why dealing a bucket again always
  * makes progress. */
 MR_MUST_CHECK int mr_buckets_choose(struct mr_buckets *buckets, struct mr_sample *sample,

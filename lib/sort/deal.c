@@ -283,7 +283,7 @@ int mr_deal_bucket(struct mr_sorter *sorter, struct mr_store *from, size_t bucke
                    struct mr_store *to, struct mr_error *err)
 {
     struct dealing dealing = new_dealing(sorter, to);
-    dealing.cursor = (struct mr_bucket_cursor){from, bucket, .run = 0};
+    dealing.cursor = (struct mr_bucket_cursor){from, bucket, .is_last = true};
     unsigned threads = mr_sorter_threads(sorter, mr_store_buckets(from)->list[bucket].bytes);
     return mr_run_workers(threads, deal_bucket, cancel, &dealing, err);
 }

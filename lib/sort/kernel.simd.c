@@ -73,14 +73,19 @@ static size_t refill(const struct kernel *kernel, struct mr_entry *group, size_t
     return beyond ? depth : 0;
 }
 
+static MR_ALWAYS_INLINE bool is_swapped(const struct kernel *kernel, const struct mr_entry *pair,
+                                        size_t depth)
+{
+    size_t descending = kernel->flip & 0x100 ? 1 : 0;
+    return mr_less_fast(mr_slice_from(mr_entry_key(kernel->items, pair[1 - descending]), depth),
+                        mr_slice_from(mr_entry_key(kernel->items, pair[descending]), depth));
+}
+
 static MR_ALWAYS_INLINE void sort_pair(const struct kernel *kernel, struct mr_entry *pair,
                                        size_t depth)
 {
-    size_t descending = kernel->flip & 0x100 ? 1 : 0;
     struct mr_entry both[2] = {pair[0], pair[1]};
-    size_t swap =
-        mr_less_fast(mr_slice_from(mr_entry_key(kernel->items, pair[1 - descending]), depth),
-                     mr_slice_from(mr_entry_key(kernel->items, pair[descending]), depth));
+    size_t swap = is_swapped(kernel, pair, depth);
     pair[0] = both[swap];
     pair[1] = both[1 - swap];
 }
@@ -244,6 +249,15 @@ static void sort_group(const struct kernel *kernel, struct mr_entry *group, size
     }
 }
 
+static bool is_sorted(const struct kernel *kernel, const struct mr_entry *entries, size_t count,
+                      size_t depth)
+{
+    for (size_t i = 1; i < count; i++)
+        if (is_swapped(kernel, entries + i - 1, depth))
+            return false;
+    return true;
+}
+
 void MR_SIMD_NAME(mr_kernel_sort)(struct mr_layout layout, const uint8_t *items, size_t count,
                                   size_t depth, struct mr_entry *entries)
 {
@@ -257,5 +271,6 @@ void MR_SIMD_NAME(mr_kernel_sort)(struct mr_layout layout, const uint8_t *items,
         entries[i] = entry;
         next = mr_item_end(item);
     }
-    sort_group(&kernel, entries, count, depth);
+    if (!is_sorted(&kernel, entries, count, depth))
+        sort_group(&kernel, entries, count, depth);
 }

@@ -24,7 +24,9 @@ struct mr_slab {
 
     struct mr_slice keys[MR_BATCH_RECORDS]; /* the sort keys of the latest batch */
     size_t key_count;
-    bool has_copies; /* some item of that batch stands for several records */
+    uint32_t recent_range; /* among the splitters: where the end of the batch before fell */
+
+    bool has_copies; /* some item of the latest batch stands for several records */
 };
 
 enum { MR_SLAB_BYTES_AN_ITEM = 2 * sizeof(uint32_t) + sizeof(uint16_t) };

@@ -90,6 +90,31 @@ void MR_SIMD_NAME(mr_slab_scan)(struct mr_slab *slab)
     slab->has_copies = has_copies;
 }
 
+/* Whether all the keys lie in the recent range. Two comparisons are cheaper than a search. */
+static bool stays_in_range(const struct mr_slab *slab, const struct mr_buckets *buckets)
+{
+    size_t range = slab->recent_range;
+    struct mr_slice low = range > 0 ? buckets->splitter_keys[range - 1] : MR_EMPTY_SLICE;
+    const struct mr_slice *high =
+        range + 1 < buckets->count ? &buckets->splitter_keys[range] : NULL;
+    for (size_t i = slab->key_count; i-- > 0;)
+        if (mr_less_fast(slab->keys[i], low) || (high && !mr_less_fast(slab->keys[i], *high)))
+            return false;
+    return true;
+}
+
+static void find_ranges(struct mr_slab *slab, const struct mr_buckets *buckets, uint32_t *found)
+{
+    size_t count = slab->key_count;
+    if (count > 0 && stays_in_range(slab, buckets)) {
+        for (size_t i = 0; i < count; i++)
+            found[i] = slab->recent_range;
+    } else if (count > 0) {
+        MR_SIMD_NAME(mr_splitters_classify)(buckets->splitters, slab->keys, count, found);
+        slab->recent_range = found[count - 1];
+    }
+}
+
 void MR_SIMD_NAME(mr_slab_classify)(struct mr_slab *slab, const struct mr_buckets *buckets)
 {
     size_t count = slab->key_count, first = slab->count - count;
@@ -101,7 +126,7 @@ void MR_SIMD_NAME(mr_slab_classify)(struct mr_slab *slab, const struct mr_bucket
         return;
     }
     uint32_t found[MR_BATCH_RECORDS];
-    MR_SIMD_NAME(mr_splitters_classify)(buckets->splitters, slab->keys, count, found);
+    find_ranges(slab, buckets, found);
     if (buckets->descending)
         for (size_t i = 0; i < count; i++)
             found[i] = (uint32_t)buckets->count - 1 - found[i];

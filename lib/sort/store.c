@@ -280,13 +280,26 @@ int mr_store_add(struct mr_store *store, struct mr_slab *slab, struct mr_slab_po
     return result < 0 ? -1 : 0;
 }
 
+static void free_spent_runs(struct mr_bucket_cursor *cursor, size_t first)
+{
+    struct mr_store *store = cursor->store;
+    pthread_mutex_lock(&store->pool->lock);
+    for (struct mr_run *run = store->runs + first; run < store->runs + cursor->run; run++) {
+        if (run->segment && run->offsets[cursor->bucket + 1] == run->bytes) {
+            mr_arena_give_back(&store->pool->arena, run->segment);
+            run->segment = NULL;
+        }
+    }
+    pthread_mutex_unlock(&store->pool->lock);
+}
+
 /* Takes slices from the runs in memory that come next: at least one, and then those that fit. */
 static int read_memory(struct mr_bucket_cursor *cursor, struct mr_buffer *to, size_t room,
                        struct mr_error *err)
 {
     const struct mr_store *store = cursor->store;
     struct mr_slice parts[READ_PARTS];
-    size_t count = 0, bytes = 0;
+    size_t count = 0, bytes = 0, first = cursor->run;
     for (; count < READ_PARTS && bytes < room && cursor->run < store->run_count; cursor->run++) {
         const struct mr_run *run = &store->runs[cursor->run];
         if (run->file)
@@ -300,6 +313,8 @@ static int read_memory(struct mr_bucket_cursor *cursor, struct mr_buffer *to, si
         return -1;
     mr_copy_parts(to->data + to->size, parts, count);
     to->size += bytes;
+    if (cursor->is_last)
+        free_spent_runs(cursor, first);
     return 0;
 }
 

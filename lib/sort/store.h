@@ -55,10 +55,11 @@ MR_MUST_CHECK int mr_store_add(struct mr_store *store, struct mr_slab *slab,
 MR_MUST_CHECK int mr_store_evict(struct mr_store *store, size_t limit_bytes, size_t first_bucket,
                                  struct mr_spiller *spiller, struct mr_error *err);
 
-/* Start with only `store` and `bucket` set. */
+/* Start with only the first three set. */
 struct mr_bucket_cursor {
     struct mr_store *store;
     size_t bucket;
+    bool is_last; /* to read this bucket or any before it, so runs with nothing more are freed */
     size_t run;
     uint64_t frames[2]; /* what is left of the previous run, if that is on disk */
     uint64_t done_bytes;
