@@ -37,6 +37,15 @@ setup() {
 	refused 'end block is missing' mr-cat short
 }
 
+@test "a bad code in the last bytes of a gzip file is an error like any other" {
+	base64 -d >packed <<-END
+		H4sIBhlvcmcuZWMAAAAAla/OtST2xdRDGvD3bsa01AAAQC0AAAAGBWFwh3BsZUJaaDkAAAAAAAAA
+		AAAAAAAAAAARU8gAAAAzAABra2tra2tra2tra2tra2tra2tra2tra2tra+HDw8PDw8PDw8PDw8PD
+		w8PDw8PDw8PDQkNuMZt4
+	END
+	refused 'packed: byte 122: damaged gzip data' mr-cat packed
+}
+
 @test "text that only starts like a compressed file is text" {
 	for start in BZh BZh9 BZh91AY SEQ 'SEQ\x06 x y z' 'P*M\x18' '\x1f\x8b'; do
 		printf '%b\n' "$start" >text

@@ -68,8 +68,11 @@ size_t mr_decoder_memory_bytes(enum mr_codec codec);
 int mr_coder_damaged(const struct mr_coder *coder, const char *cause, struct mr_error *err);
 int mr_coder_no_memory(const struct mr_coder *coder, struct mr_error *err);
 
+/* The counts of a library that has failed may be anything. */
 static inline void mr_flow_advance(struct mr_flow *flow, size_t used, size_t made)
 {
+    used = mr_min(used, flow->in.size);
+    made = mr_min(made, flow->room);
     flow->in = mr_slice_from(flow->in, used);
     flow->out += made;
     flow->room -= made;

@@ -97,7 +97,8 @@ static int decode(struct mr_coder *coder, struct mr_flow *flow, struct mr_error 
     state->next_out = flow->out;
     state->avail_out = (uint32_t)flow->room;
     int result = isal.isal_inflate(state);
-    mr_flow_advance(flow, flow->in.size - state->avail_in, flow->room - state->avail_out);
+    /* After a bad code ISA-L 2.30 leaves avail_in 8 short, even below zero. */
+    mr_flow_advance(flow, (size_t)(state->next_in - flow->in.data), flow->room - state->avail_out);
     if (result != ISAL_DECOMP_OK)
         return mr_coder_damaged(
             coder, result == ISAL_INCORRECT_CHECKSUM ? "bad checksum" : "invalid code", err);
