@@ -51,14 +51,12 @@ int main(int argc, char **argv)
     struct mr_tool *tool = mr_tool_start(&command, argc, argv, &args);
     struct mr_merging request = {&args.formats, &args.keys, &args.resources, args.stable,
                                  .merge = {
-                                     .repeats = args.unique ? MR_REPEATS_DROP : MR_REPEATS_KEEP,
+                                     .repeats = mr_repeats_of(args.unique, args.count),
                                      .has_limit = args.limit != UINT64_MAX,
                                      .limit = args.limit,
                                      .unchecked = args.no_check,
                                      .batch_size = args.batch_size,
                                  }};
-    if (args.count)
-        request.merge.repeats = MR_REPEATS_COUNT;
 
     struct mr_error err;
     if (mr_keys_prepare(&args.keys, &args.formats.input, &err) < 0 ||

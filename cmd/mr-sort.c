@@ -34,13 +34,6 @@ static void abandon(void *context)
         mr_formats_abandon(&args->formats);
 }
 
-static enum mr_repeats repeats_of(const struct mr_sorting_args *sorting)
-{
-    if (sorting->count)
-        return MR_REPEATS_COUNT;
-    return sorting->unique ? MR_REPEATS_DROP : MR_REPEATS_KEEP;
-}
-
 static int merge(struct args *args, struct mr_tool *tool, struct mr_error *err)
 {
     const struct mr_sorting_args *sorting = &args->sorting;
@@ -50,7 +43,7 @@ static int merge(struct args *args, struct mr_tool *tool, struct mr_error *err)
         .resources = &args->resources,
         .stable = sorting->stable,
         .debug = sorting->debug,
-        .merge = {.repeats = repeats_of(sorting),
+        .merge = {.repeats = mr_repeats_of(sorting->unique, sorting->count),
                   .has_limit = sorting->limit != UINT64_MAX,
                   .limit = sorting->limit,
                   .unchecked = args->as_sort,
@@ -66,7 +59,7 @@ static int sort(struct args *args, struct mr_tool *tool, struct mr_source *input
     struct mr_resources resources = mr_resources_resolve(&args->resources, input->size_bytes);
     struct mr_sort_config config = {
         .order = order,
-        .repeats = repeats_of(&args->sorting),
+        .repeats = mr_repeats_of(args->sorting.unique, args->sorting.count),
         .has_limit = args->sorting.limit != UINT64_MAX,
         .limit = args->sorting.limit,
         .memory_bytes = resources.memory_bytes,
@@ -119,7 +112,7 @@ static int run(struct args *args, struct mr_tool *tool, struct mr_error *err)
     struct mr_source *input = mr_formats_open_input(&args->formats, tool, err);
     if (!input)
         return -1;
-    bool by_keys_alone = sorting->stable || repeats_of(sorting) != MR_REPEATS_KEEP;
+    bool by_keys_alone = sorting->stable || sorting->unique || sorting->count;
     struct mr_order *order = mr_order_new(&args->keys.spec, mr_input_shape(input),
                                           by_keys_alone ? MR_FOR_GROUPING : MR_FOR_SORTING, err);
     int result = -1;

@@ -1,34 +1,5 @@
 #include "cli/hadoop.h"
 
-#include <strings.h>
-
-/* The row's value name lists the words, in the order of the enum from `tag` up. */
-static int parse_choice(const struct mr_option *option, void *member, const char *value,
-                        struct mr_error *err)
-{
-    size_t size = strlen(value);
-    unsigned number = (unsigned)option->tag;
-    for (const char *word = option->value_name; *word; number++) {
-        size_t length = strcspn(word, "|");
-        if (length == size && strncasecmp(word, value, size) == 0) {
-            memcpy(member, &number, sizeof number);
-            return 0;
-        }
-        word += length + (word[length] == '|');
-    }
-    return mr_fail(err, MR_ERR_USAGE, "%s is not one of %s", mr_quote(value, size).text,
-                   option->value_name);
-}
-
-static int parse_pair(const struct mr_option *option, void *member, const char *value,
-                      struct mr_error *err)
-{
-    if (!strchr(value, '='))
-        return mr_fail(err, MR_ERR_USAGE, "%s is not NAME=VALUE",
-                       mr_quote(value, strlen(value)).text);
-    return mr_option_texts(option, member, value, err);
-}
-
 static int parse_delimiter(const struct mr_option *option, void *member, const char *value,
                            struct mr_error *err)
 {
@@ -39,11 +10,11 @@ static int parse_delimiter(const struct mr_option *option, void *member, const c
 #define PRIVATE "", .flags = MR_OPTION_HIDDEN
 
 const struct mr_option mr_hadoop_input_options[] = {
-    MR_OPT(0, "writables", parse_choice, struct mr_hadoop_input_args, options.writables,
+    MR_OPT(0, "writables", mr_option_choice, struct mr_hadoop_input_args, options.writables,
            "text|bare|raw|rawbytes", "how to read a SequenceFile's keys and values (text)"),
     MR_OPT_TEXTS(0, "lookup", struct mr_hadoop_input_args, lookups, "KEY",
                  "read only this key of a MapFile"),
-    MR_OPT(0, "hadoop-records", parse_choice, struct mr_hadoop_input_args, options.records,
+    MR_OPT(0, "hadoop-records", mr_option_choice, struct mr_hadoop_input_args, options.records,
            "key|value|offset|kv", PRIVATE),
     MR_OPT(0, "hadoop-delimiter", parse_delimiter, struct mr_hadoop_input_args, options.delimiter,
            "TEXT", PRIVATE),
@@ -59,10 +30,11 @@ const struct mr_option mr_hadoop_output_options[] = {
                 "the type of a SequenceFile's keys, such as text or long"),
     MR_OPT_TEXT(0, "value-class", struct mr_hadoop_output_args, options.value_class, "CLASS",
                 "the type of its values"),
-    MR_OPT(0, "metadata", parse_pair, struct mr_hadoop_output_args, metadata, "NAME=VALUE",
+    MR_OPT(0, "metadata", mr_option_pair, struct mr_hadoop_output_args, metadata, "NAME=VALUE",
            "add to its header"),
-    MR_OPT(0, "seq-compression", parse_choice, struct mr_hadoop_output_args, options.compression,
-           "none|record|block", "what of it is compressed (block)", .tag = MR_SEQ_NONE),
+    MR_OPT(0, "seq-compression", mr_option_choice, struct mr_hadoop_output_args,
+           options.compression, "none|record|block", "what of it is compressed (block)",
+           .tag = MR_SEQ_NONE),
     MR_OPT_TEXT(0, "hadoop-joiner", struct mr_hadoop_output_args, options.joiner, "TEXT", PRIVATE),
     MR_OPT_END,
 };

@@ -57,6 +57,32 @@ int mr_option_texts(const struct mr_option *option, void *member, const char *va
     return mr_texts_add(member, value, err);
 }
 
+int mr_option_choice(const struct mr_option *option, void *member, const char *value,
+                     struct mr_error *err)
+{
+    size_t size = strlen(value);
+    unsigned number = (unsigned)option->tag;
+    for (const char *word = option->value_name; *word; number++) {
+        size_t length = strcspn(word, "|");
+        if (length == size && strncasecmp(word, value, size) == 0) {
+            memcpy(member, &number, sizeof number);
+            return 0;
+        }
+        word += length + (word[length] == '|');
+    }
+    return mr_fail(err, MR_ERR_USAGE, "%s is not one of %s", mr_quote(value, size).text,
+                   option->value_name);
+}
+
+int mr_option_pair(const struct mr_option *option, void *member, const char *value,
+                   struct mr_error *err)
+{
+    if (*value == '=' || !strchr(value, '='))
+        return mr_fail(err, MR_ERR_USAGE, "%s is not NAME=VALUE",
+                       mr_quote(value, strlen(value)).text);
+    return mr_option_texts(option, member, value, err);
+}
+
 int mr_option_count(const struct mr_option *option, void *member, const char *value,
                     struct mr_error *err)
 {

@@ -52,11 +52,13 @@ static inline bool mr_option_is_row(const struct mr_option *option)
     return option->parse || option->group;
 }
 
-mr_option_parser mr_option_flag;  /* bool */
-mr_option_parser mr_option_text;  /* const char * */
-mr_option_parser mr_option_texts; /* struct mr_texts, one for each use */
-mr_option_parser mr_option_count; /* uint64_t, at least `tag` */
-mr_option_parser mr_option_size;  /* uint64_t bytes, at least 1 */
+mr_option_parser mr_option_flag;   /* bool */
+mr_option_parser mr_option_text;   /* const char * */
+mr_option_parser mr_option_texts;  /* struct mr_texts, one for each use */
+mr_option_parser mr_option_pair;   /* the same, each NAME=VALUE */
+mr_option_parser mr_option_choice; /* an enum: the value name lists its words, as a|b, from `tag` */
+mr_option_parser mr_option_count;  /* uint64_t, at least `tag` */
+mr_option_parser mr_option_size;   /* uint64_t bytes, at least 1 */
 
 /* After the help come any further members, such as `.flags = MR_OPTION_GNU, .tag = 1`. */
 #define MR_OPT(letter_, name_, parser, type, member, value_name_, ...)                        \

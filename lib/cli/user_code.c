@@ -2,40 +2,11 @@
 
 #include <stdlib.h>
 
-static int parse_setting(const struct mr_option *option, void *member, const char *value,
-                         struct mr_error *err)
-{
-    if (value[0] == '=' || !strchr(value, '='))
-        return mr_fail(err, MR_ERR_USAGE, "%s is not NAME=VALUE",
-                       mr_quote(value, strlen(value)).text);
-    return mr_option_texts(option, member, value, err);
-}
-
-static int parse_framing(const struct mr_option *option, void *member, const char *value,
-                         struct mr_error *err)
-{
-    static const char *const names[] = {
-        [MR_FRAMING_TEXT] = "text",
-        [MR_FRAMING_KEY] = "key",
-        [MR_FRAMING_VALUE] = "value",
-        [MR_FRAMING_RAW] = "raw",
-    };
-    (void)option;
-    for (size_t i = MR_FRAMING_TEXT; i < MR_COUNT_OF(names); i++) {
-        if (strcmp(value, names[i]) == 0) {
-            *(enum mr_pipe_framing *)member = (enum mr_pipe_framing)i;
-            return 0;
-        }
-    }
-    return mr_fail(err, MR_ERR_USAGE, "unknown framing %s; use text, key, value or raw",
-                   mr_quote(value, strlen(value)).text);
-}
-
 static int parse_both_framings(const struct mr_option *option, void *member, const char *value,
                                struct mr_error *err)
 {
     struct mr_user_config *config = member;
-    if (parse_framing(option, &config->input_framing, value, err) < 0)
+    if (mr_option_choice(option, &config->input_framing, value, err) < 0)
         return -1;
     config->output_framing = config->input_framing;
     return 0;
@@ -81,17 +52,19 @@ static int parse_statuses(const struct mr_option *option, void *member, const ch
     }
 }
 
+#define FRAMINGS "text|key|value|raw"
+
 const struct mr_option mr_user_options[] = {
-    MR_OPT('D', "define", parse_setting, struct mr_user_args, settings, "NAME=VALUE",
+    MR_OPT('D', "define", mr_option_pair, struct mr_user_args, settings, "NAME=VALUE",
            "pass a setting to the command or plugin"),
     MR_OPT(0, "accept-status", parse_statuses, struct mr_user_args, config.accepted_statuses,
            "LIST", "take these exit statuses (such as 1,3 or any) as success"),
-    MR_OPT(0, "framing", parse_both_framings, struct mr_user_args, config, "KIND",
-           "exchange records with the command as text, key, value or raw"),
-    MR_OPT(0, "input-framing", parse_framing, struct mr_user_args, config.input_framing, "KIND",
-           "the same, only for what the command reads"),
-    MR_OPT(0, "output-framing", parse_framing, struct mr_user_args, config.output_framing, "KIND",
-           "the same, only for what it writes"),
+    MR_OPT(0, "framing", parse_both_framings, struct mr_user_args, config, FRAMINGS,
+           "how records pass to and from the command", .tag = MR_FRAMING_TEXT),
+    MR_OPT(0, "input-framing", mr_option_choice, struct mr_user_args, config.input_framing,
+           FRAMINGS, "the same, only for what the command reads", .tag = MR_FRAMING_TEXT),
+    MR_OPT(0, "output-framing", mr_option_choice, struct mr_user_args, config.output_framing,
+           FRAMINGS, "the same, only for what it writes", .tag = MR_FRAMING_TEXT),
     MR_OPT(0, "exec-separator", parse_both_separators, struct mr_user_args, config, "TEXT",
            "what stands between key and value in the command's lines (tab)"),
     MR_OPT(0, "input-separator", parse_separator, struct mr_user_args, config.input_separator,

@@ -6,8 +6,6 @@
 #include "base/simd.h"
 #include "format/ranged.h"
 
-enum { LENGTH_BYTES = 4 };
-
 /* Where a scan stands inside a record. */
 struct progress {
     uint64_t done;   /* fixed: bytes of the record. raw: bytes of the length */
@@ -129,9 +127,9 @@ static size_t scan_raw(struct mr_file *file, struct mr_slice bytes, uint64_t row
     struct progress *state = file->state;
     size_t end = 0;
     for (size_t at = 0; row_limit == 0 || file->rows < row_limit;) {
-        for (; state->done < LENGTH_BYTES && at < bytes.size; state->done++)
+        for (; state->done < MR_RAW_LENGTH_BYTES && at < bytes.size; state->done++)
             state->length = state->length << 8 | bytes.data[at++];
-        if (state->done < LENGTH_BYTES)
+        if (state->done < MR_RAW_LENGTH_BYTES)
             break;
         file->past_limit |= state->length > MR_MAX_RECORD_BYTES;
         size_t passed = mr_min(state->length, bytes.size - at);
@@ -160,8 +158,8 @@ static int raw_advance(struct mr_file *file, uint64_t bytes, uint64_t records, s
 
 static struct mr_slice take_sized(struct mr_slice *rest)
 {
-    struct mr_slice taken = {rest->data + LENGTH_BYTES, mr_load_be32(rest->data)};
-    *rest = mr_slice_from(*rest, LENGTH_BYTES + taken.size);
+    struct mr_slice taken = {rest->data + MR_RAW_LENGTH_BYTES, mr_load_be32(rest->data)};
+    *rest = mr_slice_from(*rest, MR_RAW_LENGTH_BYTES + taken.size);
     return taken;
 }
 
@@ -185,19 +183,23 @@ static ssize_t raw_read(struct mr_turn *turn, struct mr_error *err)
 static uint8_t *put_sized(uint8_t *to, struct mr_slice bytes)
 {
     mr_store_be32(to, (uint32_t)bytes.size);
-    return mr_copy_fast(to + LENGTH_BYTES, bytes.data, bytes.size);
+    return mr_copy_fast(to + MR_RAW_LENGTH_BYTES, bytes.data, bytes.size);
+}
+
+uint8_t *mr_raw_put(uint8_t *to, const struct mr_record *records, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        to = put_sized(put_sized(to, records[i].key), records[i].value);
+    return to;
 }
 
 static int raw_encode(const struct mr_writer *writer, const struct mr_batch *batch, size_t bytes,
                       struct mr_buffer *to, size_t *culprit, struct mr_error *err)
 {
     (void)writer, (void)culprit;
-    if (mr_buffer_reserve(to, bytes + batch->count * 2 * LENGTH_BYTES, err) < 0)
+    if (mr_buffer_reserve(to, bytes + batch->count * 2 * MR_RAW_LENGTH_BYTES, err) < 0)
         return -1;
-    uint8_t *at = to->data + to->size;
-    for (size_t i = 0; i < batch->count; i++)
-        at = put_sized(put_sized(at, batch->records[i].key), batch->records[i].value);
-    to->size = (size_t)(at - to->data);
+    to->size = (size_t)(mr_raw_put(to->data + to->size, batch->records, batch->count) - to->data);
     return 0;
 }
 

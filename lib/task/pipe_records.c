@@ -1,18 +1,12 @@
 #include "task/pipe_records.h"
 
 #include "base/simd.h"
-
-enum { LENGTH_BYTES = 4 };
+#include "format/binary.h"
+#include "format/text.h"
 
 static struct mr_slice separator_or_tab(const char *separator)
 {
     return mr_slice_of_text(separator ? separator : "\t");
-}
-
-static uint8_t *put_raw(uint8_t *to, struct mr_slice bytes)
-{
-    mr_store_be32(to, (uint32_t)bytes.size);
-    return mr_copy_fast(to + LENGTH_BYTES, bytes.data, bytes.size);
 }
 
 static uint8_t *put_lines(uint8_t *to, const struct mr_record *records, size_t count,
@@ -30,14 +24,6 @@ static uint8_t *put_lines(uint8_t *to, const struct mr_record *records, size_t c
         *to++ = '\n';
     }
     return to;
-}
-
-static size_t count_newlines(const uint8_t *text, size_t size)
-{
-    size_t count = 0;
-    for (size_t at = 0; at < size; at += 64)
-        count += (size_t)__builtin_popcountll(mr_match64(text + at, '\n') & mr_low_bits(size - at));
-    return count;
 }
 
 static int refuse_newline(const struct mr_batch *batch, enum mr_pipe_framing framing,
@@ -66,19 +52,19 @@ ssize_t mr_pipe_encode(const struct mr_user_config *config, const struct mr_batc
     size_t size = 0;
     for (; first + count < batch->count && size < limit_bytes; count++)
         size += records[count].key.size + records[count].value.size + separator.size +
-                2 * (size_t)LENGTH_BYTES;
+                2 * (size_t)MR_RAW_LENGTH_BYTES;
     if (mr_buffer_reserve(to, size, err) < 0)
         return -1;
 
     uint8_t *start = to->data + to->size;
-    uint8_t *end = start;
+    uint8_t *end;
     if (framing == MR_FRAMING_RAW) {
-        for (size_t i = 0; i < count; i++)
-            end = put_raw(put_raw(end, records[i].key), records[i].value);
+        end = mr_raw_put(start, records, count);
     } else {
         end = put_lines(start, records, count, framing, separator);
         if (!config->quoted_rows && !config->hadoop &&
-            count_newlines(start, (size_t)(end - start)) != count)
+            MR_SIMD_CALL(mr_text_count)((struct mr_slice){start, (size_t)(end - start)}, '\n') !=
+                count)
             return refuse_newline(batch, framing, err);
     }
     to->size += (size_t)(end - start);
@@ -103,9 +89,9 @@ static ssize_t decode_raw(struct mr_pipe_decoder *decoder, struct mr_error *err)
     struct mr_record records[MR_BATCH_RECORDS];
     struct mr_slice rest = mr_buffer_slice(&decoder->text);
     size_t count = 0;
-    while (rest.size >= LENGTH_BYTES) {
-        struct mr_slice key = {rest.data + LENGTH_BYTES, mr_load_be32(rest.data)};
-        size_t head = 2 * (size_t)LENGTH_BYTES + key.size;
+    while (rest.size >= MR_RAW_LENGTH_BYTES) {
+        struct mr_slice key = {rest.data + MR_RAW_LENGTH_BYTES, mr_load_be32(rest.data)};
+        size_t head = 2 * (size_t)MR_RAW_LENGTH_BYTES + key.size;
         size_t value_size = rest.size >= head ? mr_load_be32(key.data + key.size) : 0;
         if (key.size + value_size > MR_MAX_RECORD_BYTES) {
             refuse_size(err);
@@ -158,29 +144,21 @@ static ssize_t decode_lines(struct mr_pipe_decoder *decoder, struct mr_error *er
     struct mr_slice separator = separator_or_tab(decoder->config->output_separator);
     enum mr_pipe_framing framing = decoder->config->output_framing;
     uint64_t key_fields = decoder->config->key_fields;
-    size_t count = 0;
-    size_t start = 0;
-    for (size_t at = decoder->seen_bytes; at < text.size; at += 64) {
-        uint64_t ends = mr_match64(text.data + at, '\n') & mr_low_bits(text.size - at);
-        for (; ends; ends &= ends - 1) {
-            struct mr_slice line = {text.data + start, at + (size_t)__builtin_ctzll(ends) - start};
-            if (MR_UNLIKELY(line.size > MR_MAX_RECORD_BYTES))
-                return refuse_size(err);
-            start += line.size + 1;
-            if (framing == MR_FRAMING_KEY)
-                records[count++] = (struct mr_record){line, MR_EMPTY_SLICE};
-            else if (framing == MR_FRAMING_VALUE)
-                records[count++] = (struct mr_record){MR_EMPTY_SLICE, line};
-            else
-                records[count++] = split_line(line, separator, key_fields);
-            if (count == MR_BATCH_RECORDS && pass_on(decoder, records, count, err) < 0)
-                return -1;
-            count %= MR_BATCH_RECORDS;
-        }
+    size_t seen = decoder->seen_bytes;
+    const uint8_t *last = memrchr(text.data + seen, '\n', text.size - seen);
+    size_t used = last ? (size_t)(last + 1 - text.data) : 0;
+    for (struct mr_slice rest = {text.data, used}; rest.size > 0;) {
+        size_t count = MR_SIMD_CALL(mr_text_cut)(&rest, '\n', records);
+        if (records->key.size > MR_MAX_RECORD_BYTES) /* the others came in one read */
+            return refuse_size(err);
+        for (size_t i = 0; framing != MR_FRAMING_KEY && i < count; i++)
+            records[i] = framing == MR_FRAMING_VALUE
+                             ? (struct mr_record){MR_EMPTY_SLICE, records[i].key}
+                             : split_line(records[i].key, separator, key_fields);
+        if (pass_on(decoder, records, count, err) < 0)
+            return -1;
     }
-    if (text.size - start > MR_MAX_RECORD_BYTES)
-        return refuse_size(err);
-    return pass_on(decoder, records, count, err) < 0 ? -1 : (ssize_t)start;
+    return text.size - used > MR_MAX_RECORD_BYTES ? refuse_size(err) : (ssize_t)used;
 }
 
 /* Rewrites CRLF and a lone CR as LF in the bytes that are new. */
