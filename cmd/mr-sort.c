@@ -107,6 +107,7 @@ static int run(struct args *args, struct mr_tool *tool, struct mr_error *err)
     if (sorting->merge && !sorting->check)
         return merge(args, tool, err);
 
+    config->turn_bytes = sorting->check ? 256 * MR_KIB : config->turn_bytes;
     config->late_comments = sorting->check ? MR_COMMENTS_DROP : MR_COMMENTS_COLLECT;
     mr_formats_allow_threads(&args->formats, &args->resources);
     struct mr_source *input = mr_formats_open_input(&args->formats, tool, err);
@@ -118,7 +119,7 @@ static int run(struct args *args, struct mr_tool *tool, struct mr_error *err)
     int result = -1;
     if (order && sorting->check)
         result = mr_sorting_check(sorting, tool, input, order,
-                                  config->zero_terminated ? '\0' : '\n', err);
+                                  config->zero_terminated ? '\0' : '\n', &args->resources, err);
     else if (order)
         result = sort(args, tool, input, order, err);
     mr_order_free(order);

@@ -173,6 +173,17 @@ large_input() {
 	./sort in.gz | cmp - <("$GNU" in.gz)
 }
 
+@test "-c finds disorder at the start of a turn, on any number of threads" {
+	for key in a b c d d f e a; do printf '%s%0600000d\n' $key 0; done >in
+	for threads in 1 3; do
+		run -1 mr-sort -j$threads -c in
+		[[ $output == "mr-sort: in:7: disorder: $(sed -n 7p in)" ]]
+		run -1 mr-sort -j$threads -cu < <(cat in)
+		[[ $output == 'mr-sort: -:5: disorder: d0'* ]]
+		head -n 4 in | mr-sort -j$threads -cu
+	done
+}
+
 @test "-c names the first disorder, and -C is silent" {
 	run -1 mr-sort -c <<<$'a\nc\nb'
 	[[ $output == 'mr-sort: -:3: disorder: b' ]]

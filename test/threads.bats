@@ -50,3 +50,6 @@ same_on_threads() {
 @test "joining" {
 	same_on_threads 'mr-map lines logs | mr-sort | mr-cat >a && mr-join $threads -S128M --full a <(sed 1~3d a)'
 }
+@test "checking the order" {
+	same_on_threads 'sort logs >a && mr-sort $threads -c a && sed -i 40000p a && ! mr-sort $threads -cu a 2>&1'
+}

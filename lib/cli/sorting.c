@@ -3,7 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "merge/checker.h"
+#include "format/pump.h"
+#include "merge/verifier.h"
 
 static bool abbreviates(const char *text, const char *word)
 {
@@ -102,30 +103,21 @@ int mr_sorting_validate(const struct mr_sorting_args *args, const struct mr_form
 
 int mr_sorting_check(const struct mr_sorting_args *args, const struct mr_tool *tool,
                      struct mr_source *input, const struct mr_order *order, char terminator,
-                     struct mr_error *err)
+                     const struct mr_resource_args *resource_args, struct mr_error *err)
 {
-    struct mr_checker *checker = mr_checker_new(order, args->unique, err);
-    if (!checker)
-        return -1;
-    struct mr_batch batch;
-    ssize_t count, ordered = 0;
-    uint64_t passed = 0;
-    while ((count = mr_source_next(input, &batch, err)) > 0 &&
-           (ordered = mr_checker_scan(checker, &batch, NULL, err)) == count)
-        passed += (uint64_t)count;
-    mr_checker_free(checker);
-    if (count < 0 || ordered < 0)
-        return -1;
-    if (count == 0)
-        return mr_order_check_fields(order, err);
-
-    if (args->check == MR_CHECK_LOUD) {
-        uint64_t row = input->ops->locate ? input->ops->locate(input, (size_t)ordered).row : 0;
-        struct mr_slice key = batch.records[ordered].key;
+    struct mr_resources resources = mr_resources_resolve(resource_args, input->size_bytes);
+    struct mr_disorder found = {0};
+    struct mr_sink *verifier = mr_verifier_open(order, args->unique, &found, err);
+    int status = verifier ? mr_pump(input, verifier, resources.threads, err) : -1;
+    mr_sink_close(verifier);
+    if (found.row > 0 && args->check == MR_CHECK_LOUD) {
         fprintf(stderr, "%s: %s:%" PRIu64 ": disorder: ", tool->name, tool->operands.items[0],
-                row ? row : passed + (uint64_t)ordered + 1);
-        fwrite(key.data, 1, key.size, stderr);
+                found.row);
+        fwrite(mr_buffer_slice(&found.key).data, 1, found.key.size, stderr);
         fputc(terminator, stderr);
     }
-    return MR_EXIT_DISORDER;
+    mr_buffer_free(&found.key);
+    if (found.row > 0)
+        return MR_EXIT_DISORDER;
+    return status < 0 ? -1 : mr_order_check_fields(order, err);
 }

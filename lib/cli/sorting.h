@@ -3,6 +3,7 @@
 
 #include "cli/formats.h"
 #include "cli/keys.h"
+#include "cli/resources.h"
 #include "spill/spill.h"
 
 enum mr_check {
@@ -29,4 +30,5 @@ MR_MUST_CHECK int mr_sorting_validate(const struct mr_sorting_args *args,
 /* For -c and -C. Returns 0 if the input is in order, MR_EXIT_DISORDER if not, or -1. */
 MR_MUST_CHECK int mr_sorting_check(const struct mr_sorting_args *args, const struct mr_tool *tool,
                                    struct mr_source *input, const struct mr_order *order,
-                                   char terminator, struct mr_error *err);
+                                   char terminator, const struct mr_resource_args *resource_args,
+                                   struct mr_error *err);
