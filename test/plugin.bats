@@ -40,6 +40,14 @@ setup_file() {
 	[[ $(mr-run -n --map "$PLUGIN" --reduce sum in | grep -c '^# map') == 2 ]]
 }
 
+@test "mr-run lets only a thread-safe plugin combine before the sort" {
+	job() { mr-run --map "$1" --combine "$1" --reduce "$1" "${@:2}" "$TEXT"; }
+	[[ $(job "$THREADED" -n) == *' --combine '* && $(job "$PLUGIN" -n) == *' --combining '* ]]
+	[[ $(job "$THREADED" -n --combine-option -Dmode=none) == *' --combining '* ]]
+	job "$THREADED" | cmp - "$COUNTS"
+	mr-run --map words --combine "$THREADED" --reduce "$THREADED" -r 2 "$TEXT" | sort | cmp - "$COUNTS"
+}
+
 @test "cleanup may emit, and counters are reported" {
 	printf 'a\nb\n' | mr-map --stats -D mode=none -D mode=total "$PLUGIN" 2>stats >mapped
 	[[ $(mr-cat mapped) == $'a\t1\nb\t1\n(lines)\t2' ]]

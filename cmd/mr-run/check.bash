@@ -152,6 +152,8 @@ check_code() {
 	if [[ ${option[combine]-none} != none ]]; then
 		code_words "${option[combine]}"
 		ask mr-reduce "--describe$quoted${words[combine-option]-}"
+		[[ $reducer != plugin:* || $reducer != "${option[combine]}" ]] ||
+			{ ask mr-map "--describe$quoted" && reducer_kind=$answer; }
 	fi
 	for spec in "${mappers[@]}" "$reducer" "${option[combine]-}" "${option[partitioner]-}"; do
 		check_program "$spec"

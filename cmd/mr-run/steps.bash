@@ -118,13 +118,16 @@ add_step() {
 
 # Sets $combiner, and $combine_in_map if it can be mr-map's hash table. Keys that tie but differ
 # would lose their order there, a partitioner may look at values, and ranges would depend on -S.
+# Of user code, only a thread-safe plugin promises that the order of values does not matter.
 choose_combiner() {
 	local plain=''
 	[[ $sort_words$partitioner || -v option[total-order] ]] || plain=1
 	combiner=${option[combine]-none} combine_in_map=''
 	[[ -v option[combine] || $parts == 0 || ! $plain || $reducer_kind != *combine ]] ||
 		combiner=$reducer
-	[[ ! $plain || $combiner != "$reducer" || $reducer_kind != built-in* ]] || combine_in_map=1
+	[[ $plain && $combiner == "$reducer" ]] || return 0
+	[[ $reducer_kind != built-in* && ($reducer_kind != *threaded || ${words[combine-option]-}) ]] ||
+		combine_in_map=1
 }
 
 # Each task repeats the keys of the others, and the tools are threaded. So where the splits cannot
@@ -173,8 +176,8 @@ add_map_step() {
 	if ((parts == 0)); then
 		command+=$LARGE$part_words$OUTPUT
 	elif [[ $combine_in_map ]]; then
-		quote --combine "$combiner"
-		command+=$quoted$LARGEST
+		code_words "$combiner"
+		command+=" --combine$quoted$LARGEST"
 	else
 		command+=$SMALL
 	fi

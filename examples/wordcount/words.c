@@ -1,7 +1,7 @@
 /* A word count as a plugin.
  *
  *     cc -O2 -shared -fPIC $(pkg-config --cflags mrkit) -o words.so words.c
- *     mr-run --map plugin:./words.so --reduce plugin:./words.so corpus/
+ *     mr-run --map plugin:./words.so --combine plugin:./words.so --reduce plugin:./words.so corpus/
  */
 #include <inttypes.h>
 #include <stdbool.h>

@@ -1,97 +1,97 @@
-/* An open-addressed index points into one arena. There each key is followed by the first chunk of
- * its values; later chunks grow, so that a rare key wastes little and a common one is seldom
- * linked. A value is varint(size + 1) and its bytes. A zero byte and an offset lead to the next
- * chunk.
- * While a key's values are all the same single byte, as in counting, they are only counted.
+/* A key table finds each key's two cells. While the key's values are all the same single byte, as
+ * in counting, they are only counted there. Any others go in a list of chunks in one arena; the
+ * chunks grow, so that a rare key wastes little and a common one is seldom linked. In a chunk a
+ * value is varint(size + 1) and its bytes. A zero byte and an offset lead to the next chunk.
  */
 #include "task/gather.h"
 
-#include "base/hash.h"
 #include "base/memory.h"
 #include "base/simd.h"
+#include "record/key_table.h"
+
+enum {
+    RUN,  /* the cell for the leading values that are one byte: 256 times their count, plus it */
+    LIST, /* the cell for the offset of the list of the rest, or 0 */
+    CELLS,
+};
 
 enum {
     LINK_BYTES = 5,
     SIZE_BYTES = 5, /* the longest varint of a value's size */
     FIRST_CHUNK_BYTES = 4,
     LARGEST_CHUNK_BYTES = 4096,
-    FIRST_SLOTS = 1024,
     PREFETCH_GROUPS = 8,
 };
 
-struct slot {
-    uint32_t hash;
-    uint32_t offset; /* of a group; 0 if the slot is free */
-};
-
-struct group {
-    uint32_t key_size;
+struct list {
     uint32_t cursor; /* where the next value goes */
     uint32_t limit;  /* the end of the chunk, less the room for a link */
     uint32_t chunk_bytes;
-    uint32_t repeats; /* further copies of the first value, which come before the second */
-    uint8_t key[];
+    uint8_t first_chunk[];
+};
+
+struct group {
+    struct mr_slice key;
+    int64_t *cells;
 };
 
 struct mr_gather {
+    struct mr_key_table *table;
     uint8_t *arena;
     size_t arena_bytes;
     size_t used_bytes;
-    struct slot *slots;
-    size_t slot_count;
-    size_t max_slots;
-    size_t group_count;
     size_t record_count;
+    bool sorted;
 
+    /* While it is read. */
+    size_t table_cursor;
+    struct mr_buffer groups; /* all of them if they are sorted, or else a batch */
     size_t next_group;
-    const uint8_t *next_value; /* NULL between groups */
+    bool group_begun;
+    const uint8_t *next_value; /* NULL until the group's list is reached */
     struct mr_record records[MR_BATCH_RECORDS];
     bool starts[MR_BATCH_RECORDS];
+    uint8_t each_byte[256 + MR_SLACK];
 };
 
-static struct group *group_at(const struct mr_gather *gather, uint32_t offset)
+static struct list *list_at(const struct mr_gather *gather, int64_t offset)
 {
-    return (struct group *)(void *)(gather->arena + offset);
+    return (struct list *)(void *)(gather->arena + offset);
 }
 
-static struct mr_slice key_of(const struct group *group)
-{
-    return (struct mr_slice){group->key, group->key_size};
-}
-
-struct mr_gather *mr_gather_new(size_t memory_bytes, struct mr_error *err)
+struct mr_gather *mr_gather_new(size_t memory_bytes, bool sorted, struct mr_error *err)
 {
     struct mr_gather *gather = mr_alloc(1, sizeof *gather, err);
     if (!gather)
         return NULL;
-    memory_bytes = mr_clamp(memory_bytes, 256 * MR_KIB, MR_GIB);
-    gather->arena_bytes = memory_bytes / 8 * 5;
-    gather->max_slots = memory_bytes / 4 / sizeof(struct slot); /* half as much again to grow */
-    gather->slot_count = FIRST_SLOTS;
-    gather->arena = mr_pages_map(gather->arena_bytes + MR_SLACK, err);
-    gather->slots = mr_pages_map(FIRST_SLOTS * sizeof(struct slot), err);
-    if (!gather->arena || !gather->slots) {
-        mr_gather_free(gather);
-        return NULL;
-    }
-    mr_gather_clear(gather);
-    return gather;
+    /* The list of groups and its sorting take a little more than the table does. */
+    memory_bytes = mr_clamp(memory_bytes, 512 * MR_KIB, 2 * MR_GIB);
+    gather->sorted = sorted;
+    gather->arena_bytes = memory_bytes / 8 * 3;
+    gather->used_bytes = sizeof(struct list);
+    for (size_t i = 0; i < 256; i++)
+        gather->each_byte[i] = (uint8_t)i;
+    if ((gather->table = mr_key_table_new(CELLS, memory_bytes / (sorted ? 4 : 2), err)) &&
+        (gather->arena = mr_pages_map(gather->arena_bytes + MR_SLACK, err)))
+        return gather;
+    mr_gather_free(gather);
+    return NULL;
 }
 
 void mr_gather_free(struct mr_gather *gather)
 {
     if (!gather)
         return;
+    mr_key_table_free(gather->table);
     mr_pages_unmap(gather->arena, gather->arena_bytes + MR_SLACK);
-    mr_pages_unmap(gather->slots, gather->slot_count * sizeof(struct slot));
+    mr_buffer_free(&gather->groups);
     free(gather);
 }
 
 void mr_gather_clear(struct mr_gather *gather)
 {
-    memset(gather->slots, 0, gather->slot_count * sizeof(struct slot));
-    gather->used_bytes = sizeof(struct group);
-    gather->group_count = 0;
+    mr_key_table_clear(gather->table);
+    gather->used_bytes = sizeof(struct list);
     gather->record_count = 0;
 }
 
@@ -100,202 +100,166 @@ size_t mr_gather_record_count(const struct mr_gather *gather)
     return gather->record_count;
 }
 
-static int double_index(struct mr_gather *gather, struct mr_error *err)
+/* Starts the list's next chunk, after `head_bytes` of something else. Returns their offset, or 0 if
+ * the arena is full. */
+static uint32_t new_chunk(struct mr_gather *gather, struct list *list, size_t head_bytes,
+                          size_t size)
 {
-    size_t count = 2 * gather->slot_count;
-    struct slot *slots = mr_pages_map(count * sizeof *slots, err);
-    if (!slots)
-        return -1;
-    for (size_t i = 0; i < gather->slot_count; i++) {
-        if (gather->slots[i].offset == 0)
-            continue;
-        size_t at = gather->slots[i].hash & (count - 1);
-        while (slots[at].offset != 0)
-            at = (at + 1) & (count - 1);
-        slots[at] = gather->slots[i];
-    }
-    mr_pages_unmap(gather->slots, gather->slot_count * sizeof *slots);
-    gather->slots = slots;
-    gather->slot_count = count;
-    return 0;
-}
-
-/* Returns 0 if the arena is full. */
-static uint32_t allocate(struct mr_gather *gather, size_t size)
-{
-    size = mr_round_up(size, sizeof(uint32_t));
-    if (size > gather->arena_bytes - gather->used_bytes)
+    size_t offset = gather->used_bytes;
+    size_t total = mr_round_up(head_bytes + size + LINK_BYTES, sizeof(uint32_t));
+    if (total > gather->arena_bytes - offset)
         return 0;
-    gather->used_bytes += size;
-    return (uint32_t)(gather->used_bytes - size);
+    gather->used_bytes += total;
+    size_t start = offset + head_bytes;
+    *list = (struct list){(uint32_t)start, (uint32_t)(start + size), (uint32_t)size};
+    return (uint32_t)offset;
 }
 
-static uint32_t new_group(struct mr_gather *gather, const struct mr_record *record)
+static bool add_to_list(struct mr_gather *gather, int64_t *cells, struct mr_slice value)
 {
-    size_t chunk_bytes = SIZE_BYTES + record->value.size + FIRST_CHUNK_BYTES;
-    size_t head_bytes = sizeof(struct group) + record->key.size;
-    if (2 * gather->group_count >= gather->slot_count)
-        return 0;
-    uint32_t offset = allocate(gather, head_bytes + chunk_bytes + LINK_BYTES);
-    if (offset == 0)
-        return 0;
-    struct group *group = group_at(gather, offset);
-    *group = (struct group){.key_size = (uint32_t)record->key.size,
-                            .cursor = (uint32_t)(offset + head_bytes),
-                            .limit = (uint32_t)(offset + head_bytes + chunk_bytes),
-                            .chunk_bytes = (uint32_t)chunk_bytes};
-    memcpy(group->key, record->key.data, record->key.size);
-    gather->group_count++;
-    return offset;
-}
-
-static bool new_chunk(struct mr_gather *gather, struct group *group, size_t needed_bytes)
-{
-    size_t size = mr_max(needed_bytes, mr_min(2 * (size_t)group->chunk_bytes, LARGEST_CHUNK_BYTES));
-    uint32_t offset = allocate(gather, size + LINK_BYTES);
-    if (offset == 0)
+    size_t needed = SIZE_BYTES + value.size;
+    if (!cells[LIST] &&
+        !(cells[LIST] = new_chunk(gather, list_at(gather, (int64_t)gather->used_bytes),
+                                  sizeof(struct list), needed + FIRST_CHUNK_BYTES)))
         return false;
-    gather->arena[group->cursor] = 0;
-    mr_store_le32(gather->arena + group->cursor + 1, offset);
-    group->cursor = offset;
-    group->limit = (uint32_t)(offset + size);
-    group->chunk_bytes = (uint32_t)size;
-    return true;
-}
-
-/* A short key is compared without touching more cache lines than it must. */
-static bool has_key(const struct group *group, struct mr_slice key)
-{
-    if (key.size > MR_VECTOR_BYTES || key.size != group->key_size)
-        return mr_slice_equal(key_of(group), key);
-    mr_vector differs = (mr_vector)(mr_vector_load(group->key) != mr_vector_load(key.data));
-    return (mr_vector_mask(differs) & mr_low_bits(key.size)) == 0;
-}
-
-static bool is_repeat(const struct mr_gather *gather, const struct group *group,
-                      struct mr_slice value)
-{
-    const uint8_t *first = group->key + group->key_size;
-    return value.size == 1 && gather->arena + group->cursor == first + 2 && first[0] == 2 &&
-           first[1] == value.data[0] && group->repeats < UINT32_MAX;
-}
-
-static bool add_record(struct mr_gather *gather, const struct mr_record *record, uint32_t hash)
-{
-    size_t mask = gather->slot_count - 1;
-    struct slot *slot = &gather->slots[hash & mask];
-    for (size_t at = hash; slot->offset != 0; slot = &gather->slots[++at & mask]) {
-        if (slot->hash == hash && has_key(group_at(gather, slot->offset), record->key))
-            break;
+    struct list *list = list_at(gather, cells[LIST]);
+    if (needed > list->limit - list->cursor) {
+        uint8_t *link = gather->arena + list->cursor;
+        size_t size = mr_max(needed, mr_min(2 * (size_t)list->chunk_bytes, LARGEST_CHUNK_BYTES));
+        if (!new_chunk(gather, list, 0, size))
+            return false;
+        link[0] = 0;
+        mr_store_le32(link + 1, list->cursor);
     }
-    if (slot->offset == 0)
-        *slot = (struct slot){hash, new_group(gather, record)};
-    if (slot->offset == 0)
-        return false;
-
-    struct group *group = group_at(gather, slot->offset);
-    struct mr_slice value = record->value;
-    if (is_repeat(gather, group, value)) {
-        group->repeats++;
-        return true;
-    }
-    if (SIZE_BYTES + value.size > group->limit - group->cursor &&
-        !new_chunk(gather, group, SIZE_BYTES + value.size))
-        return false;
-    uint8_t *to = mr_varint_put(gather->arena + group->cursor, value.size + 1);
+    uint8_t *to = mr_varint_put(gather->arena + list->cursor, value.size + 1);
     if (value.size <= LINK_BYTES)
         memcpy(to, value.data, LINK_BYTES);
     else
         memcpy(to, value.data, value.size);
-    group->cursor = (uint32_t)(to + value.size - gather->arena);
+    list->cursor = (uint32_t)(to + value.size - gather->arena);
+    return true;
+}
+
+static inline bool add_to_run(int64_t *cells, struct mr_slice value)
+{
+    int64_t run = cells[RUN], byte = value.data[0];
+    if (MR_UNLIKELY((value.size != 1) | (cells[LIST] != 0) | ((run != 0) & ((run & 255) != byte))))
+        return false;
+    cells[RUN] = (run | byte) + 256;
     return true;
 }
 
 ssize_t mr_gather_add(struct mr_gather *gather, const struct mr_record *records, size_t count,
                       struct mr_error *err)
 {
-    if (2 * (gather->group_count + count) > gather->slot_count &&
-        2 * gather->slot_count <= gather->max_slots && double_index(gather, err) < 0)
+    int64_t *cells[MR_BATCH_RECORDS];
+    bool fresh[MR_BATCH_RECORDS];
+    int room = mr_key_table_find(gather->table, &(struct mr_batch){records, count, NULL}, cells,
+                                 fresh, err);
+    if (room < 0)
         return -1;
+    const bool *refused = room ? NULL : memchr(fresh, true, count);
+    count = refused ? (size_t)(refused - fresh) : count;
+
     /* Each pass fetches what the next one needs, so that the cache misses overlap. */
-    uint32_t hashes[MR_BATCH_RECORDS];
-    size_t mask = gather->slot_count - 1;
-    for (size_t i = 0; i < count; i++) {
-        hashes[i] = (uint32_t)mr_hash(records[i].key.data, records[i].key.size, 0);
-        __builtin_prefetch(&gather->slots[hashes[i] & mask]);
+    if (gather->used_bytes > sizeof(struct list)) {
+        for (size_t i = 0; i < count; i++)
+            __builtin_prefetch(list_at(gather, cells[i][LIST]));
+        for (size_t i = 0; i < count; i++)
+            __builtin_prefetch(gather->arena + list_at(gather, cells[i][LIST])->cursor);
     }
-    for (size_t i = 0; i < count; i++) {
-        const uint8_t *group = gather->arena + gather->slots[hashes[i] & mask].offset;
-        __builtin_prefetch(group);
-        __builtin_prefetch(group + sizeof(struct group) + MR_VECTOR_BYTES);
-    }
-    for (size_t i = 0; i < count && records[i].value.size != 1; i++)
-        __builtin_prefetch(gather->arena +
-                           group_at(gather, gather->slots[hashes[i] & mask].offset)->cursor);
     size_t added = 0;
-    while (added < count && add_record(gather, &records[added], hashes[added]))
+    while (added < count && (add_to_run(cells[added], records[added].value) ||
+                             add_to_list(gather, cells[added], records[added].value)))
         added++;
     gather->record_count += added;
+    if (gather->record_count == 0)
+        mr_gather_clear(gather); /* of keys that got no value */
     return (ssize_t)added;
+}
+
+static int compare_groups(const void *a, const void *b)
+{
+    return mr_compare_short(((const struct group *)a)->key, ((const struct group *)b)->key);
+}
+
+/* Leaves `groups` empty at the end of the table. */
+static int list_groups(struct mr_gather *gather, struct mr_error *err)
+{
+    struct mr_buffer *groups = &gather->groups;
+    struct mr_slice keys[MR_BATCH_RECORDS];
+    int64_t *cells[MR_BATCH_RECORDS];
+    size_t most = gather->sorted ? mr_key_table_count(gather->table) : MR_BATCH_RECORDS, count = 0;
+    groups->size = gather->next_group = 0;
+    if (mr_buffer_reserve(groups, most * sizeof(struct group), err) < 0)
+        return -1;
+    struct group *listed = (struct group *)(void *)groups->data;
+    for (size_t more;
+         (gather->sorted || count == 0) &&
+         (more = mr_key_table_list(gather->table, &gather->table_cursor, keys, cells));)
+        for (size_t i = 0; i < more; i++)
+            if (cells[i][RUN] | cells[i][LIST])
+                listed[count++] = (struct group){keys[i], cells[i]};
+    if (gather->sorted)
+        qsort(listed, count, sizeof *listed, compare_groups);
+    groups->size = count * sizeof *listed;
+    return 0;
+}
+
+/* Adds records of the group to the `count` that the batch has, and returns how many it then has. */
+static size_t read_group(struct mr_gather *gather, struct group group, size_t count)
+{
+    int64_t run = group.cells[RUN];
+    size_t copies = mr_min((size_t)run >> 8, MR_BATCH_RECORDS - count);
+    struct mr_record repeated = {group.key, {gather->each_byte + (run & 255), 1}};
+    gather->starts[count] = !gather->group_begun;
+    for (size_t i = 0; i < copies; i++)
+        gather->records[count++] = repeated;
+    group.cells[RUN] = run -= (int64_t)copies << 8;
+
+    const struct list *list = list_at(gather, group.cells[LIST]);
+    const uint8_t *from = gather->next_value ? gather->next_value : list->first_chunk;
+    const uint8_t *end = group.cells[LIST] ? gather->arena + list->cursor : from;
+    while (from != end && count < MR_BATCH_RECORDS) {
+        if (*from == 0)
+            from = gather->arena + mr_load_le32(from + 1);
+        uint64_t size = 0;
+        from = mr_varint_get(from, from + SIZE_BYTES, &size);
+        gather->records[count++] = (struct mr_record){group.key, {from, size - 1}};
+        from += size - 1;
+    }
+    gather->group_begun = run >> 8 > 0 || from != end;
+    gather->next_value = gather->group_begun ? from : NULL;
+    gather->next_group += !gather->group_begun;
+    return count;
 }
 
 static ssize_t next_batch(void *context, struct mr_batch *batch, const bool **starts,
                           struct mr_error *err)
 {
     struct mr_gather *gather = context;
-    size_t count = 0;
-    (void)err;
-    while (count < MR_BATCH_RECORDS && gather->next_group < gather->group_count) {
-        struct group *group = group_at(gather, gather->slots[gather->next_group].offset);
-        const uint8_t *from = gather->next_value;
-        gather->starts[count] = !from;
-        if (!from) {
-            from = group->key + group->key_size;
-            const uint8_t *later =
-                gather->arena + gather->slots[gather->next_group + PREFETCH_GROUPS].offset;
-            __builtin_prefetch(later);
-            __builtin_prefetch(later + 64);
-        }
-        if (group->repeats > 0) {
-            size_t copies = mr_min(group->repeats, MR_BATCH_RECORDS - count);
-            memset(gather->starts + count + 1, false, copies - 1);
-            for (size_t i = 0; i < copies; i++)
-                gather->records[count++] = (struct mr_record){key_of(group), {from + 1, 1}};
-            group->repeats -= (uint32_t)copies;
-            gather->next_value = from;
-            continue;
-        }
-        if (*from == 0)
-            from = gather->arena + mr_load_le32(from + 1);
-        uint64_t size = 0;
-        from = mr_varint_get(from, from + SIZE_BYTES, &size);
-        gather->records[count++] = (struct mr_record){key_of(group), {from, size - 1}};
-        from += size - 1;
-        bool last = from == gather->arena + group->cursor;
-        gather->next_value = last ? NULL : from;
-        gather->next_group += last;
+    if (gather->next_group * sizeof(struct group) == gather->groups.size &&
+        list_groups(gather, err) < 0)
+        return -1;
+    const struct group *groups = (const struct group *)(void *)gather->groups.data;
+    size_t listed = gather->groups.size / sizeof *groups, count = 0;
+    memset(gather->starts, false, sizeof gather->starts);
+    while (count < MR_BATCH_RECORDS && gather->next_group < listed) {
+        const struct group *later =
+            &groups[mr_min(gather->next_group + PREFETCH_GROUPS, listed - 1)];
+        __builtin_prefetch(later->key.data);
+        __builtin_prefetch(list_at(gather, later->cells[LIST]));
+        count = read_group(gather, groups[gather->next_group], count);
     }
     *batch = (struct mr_batch){.records = gather->records, .count = count};
     *starts = gather->starts;
     return (ssize_t)count;
 }
 
-static int compare_slots(const void *a, const void *b, void *gather)
+struct mr_group_reader mr_gather_groups(struct mr_gather *gather)
 {
-    return mr_compare_fast(key_of(group_at(gather, ((const struct slot *)a)->offset)),
-                           key_of(group_at(gather, ((const struct slot *)b)->offset)));
-}
-
-struct mr_group_reader mr_gather_groups(struct mr_gather *gather, bool sorted)
-{
-    size_t packed = 0;
-    for (size_t i = 0; i < gather->slot_count; i++) {
-        gather->slots[packed] = gather->slots[i];
-        packed += gather->slots[i].offset != 0;
-    }
-    if (sorted)
-        qsort_r(gather->slots, packed, sizeof(struct slot), compare_slots, gather);
-    gather->next_group = 0;
+    gather->table_cursor = gather->groups.size = gather->next_group = 0;
+    gather->group_begun = false;
     gather->next_value = NULL;
     return (struct mr_group_reader){next_batch, gather};
 }

@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "base/memory.h"
+#include "base/simd.h"
 #include "plugin/loader.h"
 
 #define COPY_BYTES (64 * MR_KIB)
@@ -115,7 +116,7 @@ static MR_ALWAYS_INLINE bool is_stable(const struct mr_plugin *plugin, const voi
     return offset < plugin->stable.size && size <= plugin->stable.size - offset;
 }
 
-/* The plugin's own bytes have no slack, so they cannot be copied in whole vectors. */
+/* The plugin's own bytes have no slack, so only the group's key can be copied in whole vectors. */
 static MR_ALWAYS_INLINE struct mr_slice hold(struct mr_plugin *plugin, const uint8_t *data,
                                              size_t size)
 {
@@ -123,8 +124,15 @@ static MR_ALWAYS_INLINE struct mr_slice hold(struct mr_plugin *plugin, const uin
         return (struct mr_slice){data, size};
     uint8_t *copy = plugin->copies.data + plugin->copies.size;
     plugin->copies.size += size;
-    if (size > 0)
+    if (size > 0 && data == plugin->group_key.data && size <= plugin->group_key.size) {
+        mr_copy_short(copy, data, size);
+    } else if (size > 3) {
         memcpy(copy, data, size);
+    } else if (size > 0) {
+        copy[0] = data[0];
+        copy[size / 2] = data[size / 2];
+        copy[size - 1] = data[size - 1];
+    }
     return (struct mr_slice){copy, size};
 }
 
@@ -177,11 +185,8 @@ static MR_NOINLINE bool refill(struct mr_plugin *plugin)
     return count > 0;
 }
 
-static int next_value(struct mrkit_task *task, struct mrkit_bytes *value)
+static MR_ALWAYS_INLINE int give_value(struct mr_plugin *plugin, struct mrkit_bytes *value)
 {
-    struct mr_plugin *plugin = plugin_of(task);
-    if (MR_UNLIKELY(plugin->index == plugin->input.count) && !refill(plugin))
-        return 0;
     if (plugin->starts[plugin->index] && plugin->group_begun)
         return 0;
     const struct mr_record *record = &plugin->input.records[plugin->index++];
@@ -189,6 +194,19 @@ static int next_value(struct mrkit_task *task, struct mrkit_bytes *value)
     plugin->current_key = record->key;
     *value = bytes_of(record->value);
     return 1;
+}
+
+static MR_NOINLINE int give_value_of_next_batch(struct mr_plugin *plugin, struct mrkit_bytes *value)
+{
+    return refill(plugin) ? give_value(plugin, value) : 0;
+}
+
+/* Its only call is a tail call, so it saves no registers. */
+static int next_value(struct mrkit_task *task, struct mrkit_bytes *value)
+{
+    struct mr_plugin *plugin = plugin_of(task);
+    return MR_LIKELY(plugin->index < plugin->input.count) ? give_value(plugin, value)
+                                                          : give_value_of_next_batch(plugin, value);
 }
 
 static int refuse_next_value(struct mrkit_task *task, struct mrkit_bytes *value)
@@ -353,9 +371,13 @@ int mr_plugin_map(struct mr_plugin *plugin, const struct mr_batch *batch, struct
 static int reduce_group(struct mr_plugin *plugin, struct mr_error *err)
 {
     struct mrkit_task *task = &plugin->task;
-    if (mr_buffer_assign(&plugin->group_key, plugin->input.records[plugin->index].key, err) < 0)
+    struct mr_slice key = plugin->input.records[plugin->index].key;
+    plugin->group_key.size = 0;
+    if (mr_buffer_reserve(&plugin->group_key, key.size, err) < 0)
         return -1;
-    struct mr_slice key = mr_buffer_slice(&plugin->group_key);
+    mr_copy_short(plugin->group_key.data, key.data, key.size);
+    plugin->group_key.size = key.size;
+    key.data = plugin->group_key.data;
     plugin->current_key = key;
     plugin->group_begun = false;
     int result = task->role == MRKIT_COMBINE ? plugin->code.combine(task, bytes_of(key))

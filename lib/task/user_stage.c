@@ -34,7 +34,7 @@ static int combine(struct stage *stage, struct mr_error *err)
     if (records == 0)
         return 0;
     stage->combined_in += records;
-    struct mr_group_reader groups = mr_gather_groups(stage->gather, !stage->plugin);
+    struct mr_group_reader groups = mr_gather_groups(stage->gather);
     struct mr_user_config config = *stage->config;
     config.keys_only = false;
     config.quoted_rows = false;
@@ -154,7 +154,8 @@ static int start(struct stage *stage, struct mr_error *err)
                   (!combining || config->threads > 1);
     stage->sink.ops = shared ? &shared_ops : &lone_ops;
     if (combining)
-        stage->gather = mr_gather_new(config->memory_bytes / (shared ? config->threads : 1), err);
+        stage->gather =
+            mr_gather_new(config->memory_bytes / (shared ? config->threads : 1), !path, err);
     return combining && !stage->gather ? -1 : 0;
 }
 
