@@ -45,7 +45,7 @@ $(B)/obj/%.o: %.c | $(B)/libraries-found
 
 $(B)/obj/%.avx2.o: %.simd.c | $(B)/libraries-found
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) -DMR_SIMD_AVX2 -mavx2 -mbmi -mbmi2 -mpopcnt -MMD -MP -c -o $@ $<
+	$(CC) $(ALL_CFLAGS) -DMR_SIMD_AVX2 -mavx2 -mbmi -mbmi2 -mlzcnt -mmovbe -mpopcnt -MMD -MP -c -o $@ $<
 
 $(B)/libmrkit.a: $(LIB_OBJECTS)
 	rm -f $@

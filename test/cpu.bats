@@ -6,7 +6,7 @@ load common
 
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
-	for kind in hundred logs csv floats; do
+	for kind in hundred logs csv floats urls; do
 		"$BUILD/bench/generate" $kind 300000 >"./$kind"
 	done
 	cat "$ROOT"/lib/*/*.c >source
@@ -22,6 +22,8 @@ checksums() (
 		bash -o pipefail -c "$command" </dev/null | cksum
 	done <<-'EOF'
 		mr-sort hundred source
+		mr-sort urls urls urls
+		cut -c5-28 floats logs | tr -d :TZ- | mr-sort -n
 		mr-sort -fu source
 		mr-sort -V source
 		mr-sort -g floats

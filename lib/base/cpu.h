@@ -1,7 +1,7 @@
 /* cpu.h - choose vector code at run time.
  *
  * A file named *.simd.c is compiled for the baseline CPU (SSE2 or NEON) and, on x86-64, again for
- * AVX2 with BMI2. A header declares its entry points with MR_SIMD_DECLARE, the file defines them
+ * AVX2 and its kin. A header declares its entry points with MR_SIMD_DECLARE, the file defines them
  * under MR_SIMD_NAME, and callers go through MR_SIMD_CALL, once a batch or block:
  *
  *     MR_SIMD_DECLARE(size_t, mr_lines_count, (struct mr_slice text));

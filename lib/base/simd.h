@@ -88,6 +88,16 @@ static MR_ALWAYS_INLINE uint64_t mr_low_bits(size_t count)
     return count < 64 ? ((uint64_t)1 << count) - 1 : UINT64_MAX;
 }
 
+/* Any number if there is none. */
+static MR_ALWAYS_INLINE size_t mr_lowest_bit(uint64_t bits)
+{
+#ifdef __BMI__
+    return __builtin_ia32_tzcnt_u64(bits);
+#else
+    return (size_t)__builtin_ctzll(bits | (uint64_t)1 << 63);
+#endif
+}
+
 /* How many leading bytes a and b share, up to `limit`. */
 static MR_ALWAYS_INLINE size_t mr_common_prefix(const uint8_t *a, const uint8_t *b, size_t limit)
 {

@@ -309,9 +309,9 @@ static struct mr_sink *output_clone(struct mr_sink *sink, struct mr_error *err)
     return &clone->sink;
 }
 
-static const struct mr_sink_ops output_ops = {output_write,  output_finish, output_close,
-                                              output_clone,  output_begin,  output_end,
-                                              output_cancel, output_expect};
+static const struct mr_sink_ops output_ops = {output_write,  output_finish,          output_close,
+                                              output_clone,  output_begin,           output_end,
+                                              output_cancel, .expect = output_expect};
 
 static int start(struct shared *shared, struct mr_error *err)
 {

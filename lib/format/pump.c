@@ -75,6 +75,11 @@ static int move_turns(void *context, unsigned worker, struct mr_error *err)
     }
 }
 
+static int unload(void *context, unsigned worker, struct mr_error *err)
+{
+    return mr_sink_unload(((struct pump *)context)->lines[worker].sink, err);
+}
+
 static void cancel(void *context)
 {
     struct pump *pump = context;
@@ -107,6 +112,8 @@ int mr_pump(struct mr_source *source, struct mr_sink *sink, unsigned threads, st
             result = -1;
     if (result == 0)
         result = mr_run_workers(threads, move_turns, cancel, &pump, err);
+    if (result == 0 && sink->ops->unload)
+        result = mr_run_workers(threads, unload, cancel, &pump, err);
     for (unsigned i = 1; i < threads; i++) {
         mr_source_close(lines[i].source);
         if (result == 0)

@@ -11,21 +11,19 @@ size_t MR_SIMD_NAME(mr_text_count)(struct mr_slice text, uint8_t byte)
     return count;
 }
 
-/* Writes the offsets of the mask's bits in fixed groups, some of them rubbish, since a branch on
- * each bit would often be mispredicted. Returns the end of the real ones. */
-static MR_ALWAYS_INLINE size_t *list_bits(size_t *to, uint64_t mask, size_t base)
+/* Writes the offsets of the mask's bits, and returns their end. A loop that stopped there would
+ * often be mispredicted, so it goes on, with rubbish, to the most that any mask has had. */
+static MR_ALWAYS_INLINE size_t *list_bits(size_t *to, uint64_t mask, size_t base, size_t *most)
 {
-    size_t *end = to + __builtin_popcountll(mask);
-    const uint64_t stop = (uint64_t)1 << 63;
-#pragma GCC unroll 3
-    for (unsigned i = 0; i < 3; i++, mask &= mask - 1)
-        *to++ = base + (size_t)__builtin_ctzll(mask | stop);
-    while (to < end) {
-#pragma GCC unroll 12
-        for (unsigned i = 0; i < 12; i++, mask &= mask - 1)
-            *to++ = base + (size_t)__builtin_ctzll(mask | stop);
+    size_t count = (size_t)__builtin_popcountll(mask);
+    if (MR_UNLIKELY(count > *most))
+        *most = count;
+    for (size_t i = 0; i < *most; i += 2) {
+#pragma GCC unroll 2
+        for (size_t j = 0; j < 2; j++, mask &= mask - 1)
+            to[i + j] = base + mr_lowest_bit(mask);
     }
-    return end;
+    return to + count;
 }
 
 size_t MR_SIMD_NAME(mr_text_cut)(struct mr_slice *text, uint8_t terminator,
@@ -33,11 +31,12 @@ size_t MR_SIMD_NAME(mr_text_cut)(struct mr_slice *text, uint8_t terminator,
 {
     size_t ends[MR_BATCH_RECORDS + 80], *next = ends;
     const uint8_t *data = text->data;
-    size_t size = text->size, at = 0;
+    size_t size = text->size, at = 0, most = 2;
     for (; at + 64 <= size && next < ends + MR_BATCH_RECORDS; at += 64)
-        next = list_bits(next, mr_match64(data + at, terminator), at);
+        next = list_bits(next, mr_match64(data + at, terminator), at, &most);
     if (at < size && next < ends + MR_BATCH_RECORDS)
-        next = list_bits(next, mr_match64(data + at, terminator) & mr_low_bits(size - at), at);
+        next =
+            list_bits(next, mr_match64(data + at, terminator) & mr_low_bits(size - at), at, &most);
 
     size_t count = mr_min((size_t)(next - ends), MR_BATCH_RECORDS), start = 0;
     for (size_t i = 0; i < count; i++) {

@@ -62,7 +62,7 @@ static MR_ALWAYS_INLINE bool mr_scientific_scan(struct mr_slice text, struct mr_
         return false;
 
     struct mr_slice whole = mr_without_leading_zeros(number.whole), fraction = number.fraction;
-    size_t zeros = whole.size == 0 ? mr_run_of(fraction, '0', '0') : 0;
+    size_t zeros = whole.size == 0 ? mr_run_at(fraction, 0, '0', '0') : 0;
     result->negative = number.negative;
     result->exponent += (long)whole.size - (long)zeros;
     if (fraction.size == 0)

@@ -19,26 +19,33 @@ struct mr_points { /* either is a decimal point */
     uint8_t one, other;
 };
 
-/* How many bytes from `low` to `high` the text starts with. */
-static MR_ALWAYS_INLINE size_t mr_run_of(struct mr_slice text, uint8_t low, uint8_t high)
+static MR_ALWAYS_INLINE mr_vector mr_lanes_between(mr_vector bytes, uint8_t low, uint8_t high)
 {
-    for (size_t at = 0;; at += MR_VECTOR_BYTES) {
-        mr_vector above_low = mr_vector_load(text.data + at) - low;
-        uint64_t inside = mr_vector_mask((mr_vector)(above_low <= (uint8_t)(high - low)));
-        size_t run = mr_min(at + (size_t)__builtin_ctzll(~inside), text.size);
-        if (MR_LIKELY(run < at + MR_VECTOR_BYTES))
-            return run;
+    return (mr_vector)((mr_vector)(bytes - low) <= (uint8_t)(high - low));
+}
+
+/* How many bytes from `low` to `high` the text has from `at` on. */
+static MR_ALWAYS_INLINE size_t mr_run_at(struct mr_slice text, size_t at, uint8_t low, uint8_t high)
+{
+    /* Most numbers end within the first vector, whose load need not wait for `at`. */
+    uint64_t inside = mr_vector_mask(mr_lanes_between(mr_vector_load(text.data), low, high));
+    size_t end = at + (size_t)__builtin_ctzll(~(inside >> mr_min(at, MR_VECTOR_BYTES)));
+    for (size_t seen = MR_VECTOR_BYTES; MR_UNLIKELY(end >= seen) && end < text.size;) {
+        inside = mr_vector_mask(mr_lanes_between(mr_vector_load(text.data + end), low, high));
+        seen = end + MR_VECTOR_BYTES;
+        end += (size_t)__builtin_ctzll(~inside);
     }
+    return mr_min(end, text.size) - at;
 }
 
 static MR_ALWAYS_INLINE struct mr_slice mr_digits_at(struct mr_slice text, size_t at)
 {
-    return (struct mr_slice){text.data + at, mr_run_of(mr_slice_from(text, at), '0', '9')};
+    return (struct mr_slice){text.data + at, mr_run_at(text, at, '0', '9')};
 }
 
 static MR_ALWAYS_INLINE struct mr_slice mr_without_leading_zeros(struct mr_slice digits)
 {
-    return mr_slice_from(digits, mr_run_of(digits, '0', '0'));
+    return *digits.data == '0' ? mr_slice_from(digits, mr_run_at(digits, 0, '0', '0')) : digits;
 }
 
 static MR_ALWAYS_INLINE struct mr_slice mr_without_trailing_zeros(struct mr_slice digits)
@@ -87,6 +94,27 @@ static MR_ALWAYS_INLINE uint64_t mr_digits_value(const uint8_t *digits, size_t c
         mr_pair_up((mr_load_le64(digits) & 0x0f0f0f0f0f0f0f0fU) << half_shift << half_shift);
     x = (x * 100 + (x >> 16)) & 0x0000ffff0000ffffU;
     return (x * 10000 + (x >> 32)) & 0xffffffffU;
+}
+
+/* The value of up to sixteen. */
+static MR_ALWAYS_INLINE uint64_t mr_long_digits_value(struct mr_slice digits)
+{
+#if defined(__AVX2__) && !defined(MR_NO_VECTORS)
+    /* A negative index gives a zero, so this moves the digits to the right end. */
+    __m128i places =
+        _mm_add_epi8(_mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15),
+                     _mm_set1_epi8((char)(digits.size - 16)));
+    __m128i x = _mm_and_si128(_mm_loadu_si128((const void *)digits.data), _mm_set1_epi8(0x0f));
+    x = _mm_maddubs_epi16(_mm_shuffle_epi8(x, places), _mm_set1_epi16(1 << 8 | 10));
+    x = _mm_madd_epi16(x, _mm_set1_epi32(1 << 16 | 100));
+    x = _mm_madd_epi16(_mm_packus_epi32(x, x), _mm_set1_epi32(1 << 16 | 10000));
+    uint64_t halves = (uint64_t)_mm_cvtsi128_si64(x);
+    return (halves & UINT32_MAX) * 100000000 + (halves >> 32);
+#else
+    size_t low = mr_min(digits.size, 8), high = digits.size - low;
+    return mr_digits_value(digits.data, high) * 100000000 +
+           mr_digits_value(digits.data + high, low);
+#endif
 }
 
 /* Two digits a byte, above a bit that says whether more follow. There is at least one digit. */
@@ -140,10 +168,7 @@ static MR_ALWAYS_INLINE uint8_t *mr_put_number(uint8_t *to, struct mr_number num
     if (MR_UNLIKELY(whole.size > MR_SHORT_DIGITS))
         whole = mr_without_leading_zeros(whole);
     if (MR_LIKELY(whole.size <= MR_SHORT_DIGITS)) {
-        size_t low = mr_min(whole.size, 8), high = whole.size - low;
-        uint64_t value =
-            mr_digits_value(whole.data, high) * 100000000 + mr_digits_value(whole.data + high, low);
-        value = value * 2 + has_fraction;
+        uint64_t value = mr_long_digits_value(whole) * 2 + has_fraction;
         flip ^= -(uint64_t)(number.negative & (value != 0));
         uint64_t more = (68 - (uint64_t)__builtin_clzll(value | 1)) / 8;
         mr_store_be64(to, ((0x10 | more) << 59 | value << (56 - 8 * more)) ^ flip);

@@ -3,11 +3,6 @@
 
 #include "key/number.h"
 
-static MR_ALWAYS_INLINE mr_vector mr_lanes_between(mr_vector bytes, uint8_t low, uint8_t high)
-{
-    return (mr_vector)((mr_vector)(bytes - low) <= (uint8_t)(high - low));
-}
-
 /* The offset of the first lane that holds, or else the vector's size. */
 static MR_ALWAYS_INLINE size_t mr_first_lane(mr_vector holds)
 {

@@ -7,9 +7,6 @@ enum {
     REST_FACTOR = 16,           /* records passed by for each one that proved not worth hashing */
 };
 
-/* Of records, the share that must be repeats for hashing them all to save time. */
-#define PAYING_SHARE (1.0 / 3)
-
 bool mr_payoff_rests(struct mr_payoff *payoff, size_t count)
 {
     bool rests = payoff->rest_records > 0;
@@ -19,7 +16,8 @@ bool mr_payoff_rests(struct mr_payoff *payoff, size_t count)
 
 static bool start_again(struct mr_payoff *payoff, bool paid)
 {
-    *payoff = (struct mr_payoff){.rest_records = paid ? 0 : payoff->held_records * REST_FACTOR};
+    *payoff = (struct mr_payoff){payoff->paying_share,
+                                 .rest_records = paid ? 0 : payoff->held_records * REST_FACTOR};
     return true;
 }
 
@@ -41,7 +39,7 @@ static bool review_filling(struct mr_payoff *payoff, const struct mr_key_table *
     payoff->review.keys = keys;
     payoff->review.records = payoff->held_records;
     payoff->review.repeat_share = share;
-    return share < PAYING_SHARE && !on_course && start_again(payoff, false);
+    return share < payoff->paying_share && !on_course && start_again(payoff, false);
 }
 
 static bool review_full(struct mr_payoff *payoff, const struct mr_key_table *table)
@@ -52,8 +50,8 @@ static bool review_full(struct mr_payoff *payoff, const struct mr_key_table *tab
     double share = 1 - (double)payoff->trial_misses / (double)payoff->trial_records;
     double filling_share = keys ? 1 - (double)keys / (double)payoff->held_records : 0;
     payoff->trial_records = payoff->trial_misses = 0;
-    return (share < PAYING_SHARE || share < filling_share) &&
-           start_again(payoff, filling_share >= PAYING_SHARE);
+    return (share < payoff->paying_share || share < filling_share) &&
+           start_again(payoff, filling_share >= payoff->paying_share);
 }
 
 bool mr_payoff_review(struct mr_payoff *payoff, const struct mr_key_table *table, bool had_room,

@@ -2,13 +2,14 @@
  *
  * A full table goes on serving the keys that it has, which tend to be the common ones. It is
  * emptied once it misses more often than it did while filling. A table that does not pay is emptied
- * too, and then rests. Start with a zeroed struct.
+ * too, and then rests. Start with only `paying_share` set.
  */
 #pragma once
 
 #include "record/key_table.h"
 
 struct mr_payoff {
+    double paying_share;   /* of records, how many must be repeats for hashing them all to pay */
     uint64_t held_records; /* looked up while the table filled */
     struct {
         size_t keys;

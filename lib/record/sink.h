@@ -32,6 +32,9 @@ struct mr_sink_ops {
 
     /* Advice, before the first write, of what keys and values will add up to. May be NULL. */
     void (*expect)(struct mr_sink *sink, uint64_t records, uint64_t bytes);
+    /* After the last turn, on all handles at once: passes on, in any order, what finishing would.
+     * May be NULL, and need not be called. */
+    int (*unload)(struct mr_sink *sink, struct mr_error *err);
 };
 
 struct mr_sink {
@@ -58,6 +61,11 @@ MR_MUST_CHECK static inline int mr_sink_begin(struct mr_sink *sink, uint64_t tur
 MR_MUST_CHECK static inline int mr_sink_end(struct mr_sink *sink, struct mr_error *err)
 {
     return sink->ops->end ? sink->ops->end(sink, err) : 0;
+}
+
+MR_MUST_CHECK static inline int mr_sink_unload(struct mr_sink *sink, struct mr_error *err)
+{
+    return sink->ops->unload ? sink->ops->unload(sink, err) : 0;
 }
 
 static inline void mr_sink_cancel(struct mr_sink *sink)

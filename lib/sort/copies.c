@@ -2,13 +2,17 @@
 
 #include "base/memory.h"
 
+/* At a third, source code, in which nearly half of the lines repeat, sorted a quarter slower. */
+#define PAYING_SHARE 0.6
+
 struct mr_copies *mr_copies_new(size_t memory_bytes, struct mr_error *err)
 {
     struct mr_copies *copies = mr_alloc(1, sizeof *copies, err);
-    if (copies && !(copies->table = mr_key_table_new(1, memory_bytes, err))) {
+    if (!copies || !(copies->table = mr_key_table_new(1, memory_bytes, err))) {
         free(copies);
         return NULL;
     }
+    copies->payoff.paying_share = PAYING_SHARE;
     return copies;
 }
 

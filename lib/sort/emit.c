@@ -24,8 +24,9 @@ static int write_records(struct emitter *emitter, size_t count, struct mr_error 
 
 /* These add to `held` records, write each batch that fills, and return the new count or -1. */
 
-static ssize_t put_copies(struct emitter *emitter, size_t held, struct mr_record record,
-                          size_t copies, struct mr_error *err)
+static MR_ALWAYS_INLINE ssize_t put_copies(struct emitter *emitter, size_t held,
+                                           struct mr_record record, size_t copies,
+                                           struct mr_error *err)
 {
     /* The places from here on hold the record, so that a long run fills the batch only once. */
     for (size_t filled_from = MR_BATCH_RECORDS;; held = 0) {
@@ -39,16 +40,6 @@ static ssize_t put_copies(struct emitter *emitter, size_t held, struct mr_record
         filled_from = held;
         copies -= end - held;
     }
-}
-
-static MR_ALWAYS_INLINE ssize_t put_item(struct emitter *emitter, size_t held, struct mr_item item,
-                                         struct mr_error *err)
-{
-    if (MR_UNLIKELY(item.copies > 1 || held + 1 == MR_BATCH_RECORDS))
-        return put_copies(emitter, held, mr_item_record(item), item.copies, err);
-
-    emitter->records[held] = mr_item_record(item);
-    return (ssize_t)held + 1;
 }
 
 static ssize_t put_first_of(struct emitter *emitter, size_t held, struct mr_item item,
@@ -70,9 +61,16 @@ static ssize_t put_sorted(struct emitter *emitter, const struct mr_workspace *sp
     const uint8_t *items = space->items.data;
     const struct mr_entry *entries = space->entries;
     ssize_t held = 0;
-    for (size_t i = 0; held >= 0 && i < count; i++)
-        held = put_item(emitter, (size_t)held, mr_item_of_body(layout, items + entries[i].offset),
-                        err);
+    for (size_t next = 0; held >= 0 && next < count;) {
+        /* The usual items, up to the last place of the batch, in a loop with no call in it. */
+        size_t most = mr_min(count - next, MR_BATCH_RECORDS - (size_t)held) - 1, done = 0;
+        struct mr_record *records = emitter->records + held;
+        struct mr_item item;
+        while ((item = mr_item_of_body(layout, items + entries[next++].offset)).copies == 1 &&
+               done < most)
+            records[done++] = mr_item_record(item);
+        held = put_copies(emitter, (size_t)held + done, mr_item_record(item), item.copies, err);
+    }
     return held;
 }
 
@@ -98,7 +96,7 @@ static ssize_t put_unsorted(struct emitter *emitter, struct mr_slice items, stru
     ssize_t held = 0;
     for (const uint8_t *next = items.data; held >= 0 && next < items.data + items.size;) {
         struct mr_item item = mr_item_at(layout, next);
-        held = put_item(emitter, (size_t)held, item, err);
+        held = put_copies(emitter, (size_t)held, mr_item_record(item), item.copies, err);
         next = mr_item_end(item);
     }
     return held;

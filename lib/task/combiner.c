@@ -252,10 +252,19 @@ static int combiner_write(struct mr_sink *sink, const struct mr_batch *batch, st
     return combine(c, batch, err) < 0 ? -1 : mr_emitter_flush(&c->stage.out, err);
 }
 
+static int combiner_unload(struct mr_sink *sink, struct mr_error *err)
+{
+    struct combiner *c = combiner_of(sink);
+    int result = c->table ? emit_table(c, err) : 0;
+    mr_key_table_free(c->table);
+    c->table = NULL;
+    return result;
+}
+
 static int combiner_finish(struct mr_sink *sink, struct mr_error *err)
 {
     struct combiner *c = combiner_of(sink);
-    if (emit_table(c, err) < 0)
+    if (combiner_unload(sink, err) < 0)
         return -1;
     mr_meter_count(c->config.meter, "combine_input_records", c->input_records);
     mr_meter_count(c->config.meter, "combine_output_records", c->output_records);
@@ -291,9 +300,11 @@ struct mr_sink *mr_combiner_open(const struct mr_combiner_config *config, struct
                   (struct mr_sink_ops){.write = combiner_write,
                                        .finish = combiner_finish,
                                        .close = combiner_close,
-                                       .clone = combiner_clone},
+                                       .clone = combiner_clone,
+                                       .unload = combiner_unload},
                   next);
     c->config = *config;
+    c->payoff.paying_share = 1.0 / 3;
     c->table = mr_key_table_new(config->reducer->total_count, config->memory_bytes, err);
     if (c->table)
         return &c->stage.sink;

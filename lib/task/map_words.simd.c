@@ -46,7 +46,7 @@ static MR_ALWAYS_INLINE bool scan_words(struct word_scanner *scanner)
         for (; edge < next; edge += UNROLL) {
 #pragma GCC unroll 8
             for (unsigned i = 0; i < UNROLL; i++, changes &= changes - 1)
-                edge[i] = at + (size_t)__builtin_ctzll(changes | (uint64_t)1 << 63);
+                edge[i] = at + mr_lowest_bit(changes);
         }
         edge = next;
     }

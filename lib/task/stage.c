@@ -20,12 +20,19 @@ static void pass_cancel(struct mr_sink *sink)
     mr_sink_cancel(stage_of(sink)->out.sink);
 }
 
+static int pass_unload(struct mr_sink *sink, struct mr_error *err)
+{
+    return mr_sink_unload(stage_of(sink)->out.sink, err);
+}
+
 void mr_stage_init(struct mr_stage *stage, struct mr_sink_ops ops, struct mr_sink *next)
 {
     if (next->ops->clone) {
         ops.begin = pass_begin;
         ops.end = pass_end;
         ops.cancel = pass_cancel;
+        if (!ops.unload && next->ops->unload)
+            ops.unload = pass_unload;
     } else {
         ops.clone = NULL;
     }
