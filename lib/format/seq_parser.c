@@ -1,5 +1,7 @@
 #include "format/seq_parser.h"
 
+#include "base/units.h"
+
 #define SYNC_ESCAPE UINT32_MAX
 
 enum {
@@ -139,6 +141,38 @@ static ssize_t take_compressed_records(struct mr_seq_parser *parser, struct mr_r
     return (ssize_t)count;
 }
 
+/* A size that is cut short or negative adds nothing; take_item refuses it. */
+static size_t add_up_sizes(const uint8_t *at, const uint8_t *end)
+{
+    size_t total = 0;
+    for (int64_t size = 0; at < end && (at = mr_vint_get(at, end, &size));)
+        total += size > 0 ? mr_min((size_t)size, INT32_MAX) : 0;
+    return total;
+}
+
+/* A block does not state how large its parts are, but its count bounds the sizes, and they bound
+ * the items. So a part that holds too much is refused before it fills the memory. */
+static int expand_parts(struct mr_seq_parser *parser, const struct mr_slice *stored, size_t count,
+                        struct mr_error *err)
+{
+    struct mr_buffer *plain = &parser->plain;
+    size_t bounds[BLOCK_PARTS + 1] = {0};
+    plain->size = 0;
+    for (int i = 0; i < BLOCK_PARTS; i++) {
+        size_t limit = i % 2 == 0
+                           ? count * MR_VINT_MAX_BYTES
+                           : add_up_sizes(plain->data + bounds[i - 1], plain->data + bounds[i]);
+        if (mr_coder_expand_within(parser->coder, stored[i], mr_max(limit, 1), plain, err) < 0)
+            return -1;
+        bounds[i + 1] = plain->size;
+    }
+    struct mr_slice *parts[] = {&parser->key_sizes, &parser->keys, &parser->value_sizes,
+                                &parser->values};
+    for (int i = 0; i < BLOCK_PARTS; i++)
+        *parts[i] = (struct mr_slice){plain->data + bounds[i], bounds[i + 1] - bounds[i]};
+    return 0;
+}
+
 static int open_block(struct mr_seq_parser *parser, struct mr_error *err)
 {
     const uint8_t *end = parser->rest.data + parser->rest.size;
@@ -151,18 +185,8 @@ static int open_block(struct mr_seq_parser *parser, struct mr_error *err)
     if (!next)
         return damaged(fault, err);
     parser->rest = (struct mr_slice){next, (size_t)(end - next)};
-
-    size_t bounds[BLOCK_PARTS + 1] = {0};
-    parser->plain.size = 0;
-    for (int i = 0; i < BLOCK_PARTS; i++) {
-        if (mr_coder_expand(parser->coder, stored[i], MR_SIZE_UNKNOWN, &parser->plain, err) < 0)
-            return -1;
-        bounds[i + 1] = parser->plain.size;
-    }
-    struct mr_slice *parts[] = {&parser->key_sizes, &parser->keys, &parser->value_sizes,
-                                &parser->values};
-    for (int i = 0; i < BLOCK_PARTS; i++)
-        *parts[i] = (struct mr_slice){parser->plain.data + bounds[i], bounds[i + 1] - bounds[i]};
+    if (expand_parts(parser, stored, (size_t)count, err) < 0)
+        return -1;
     parser->block_records = (uint64_t)count;
     return count == 0 && parser->plain.size > 0 ? damaged("a block's count is wrong", err) : 0;
 }
@@ -227,7 +251,8 @@ static int show_all(struct mr_seq_parser *parser, struct mr_record *records, siz
             return mr_fail(err, MR_ERR_DAMAGE, "damaged SequenceFile: a %s is no %s",
                            key_fits ? "value" : "key", (key_fits ? value : key).class_name);
         if (MR_UNLIKELY(records[i].key.size + records[i].value.size > MR_MAX_RECORD_BYTES))
-            return mr_fail(err, MR_ERR_DATA, "a record is longer than the limit of 1.5 GiB");
+            return mr_fail(err, MR_ERR_DATA, "a record is past the limit of %s",
+                           mr_size_label(MR_MAX_RECORD_BYTES).text);
     }
     return 0;
 }

@@ -236,15 +236,23 @@ static int expand_whole(struct mr_coder *coder, struct mr_slice stored, size_t l
     }
 }
 
+int mr_coder_expand_within(struct mr_coder *coder, struct mr_slice stored, size_t limit,
+                           struct mr_buffer *plain, struct mr_error *err)
+{
+    limit = mr_min(limit, MAX_UNKNOWN_BYTES);
+    return (coder->ops->decompress ? expand_whole : expand_stepwise)(coder, stored, limit, plain,
+                                                                     err);
+}
+
 int mr_coder_expand(struct mr_coder *coder, struct mr_slice stored, size_t plain_size,
                     struct mr_buffer *plain, struct mr_error *err)
 {
     const struct mr_codec_ops *ops = coder->ops;
     bool known = plain_size != MR_SIZE_UNKNOWN;
-    size_t start = plain->size, limit = known ? plain_size : MAX_UNKNOWN_BYTES;
+    size_t start = plain->size;
     if (known && ops->decompress && plain_size / ops->max_ratio > stored.size)
         return wrong_size(coder, err);
-    if ((ops->decompress ? expand_whole : expand_stepwise)(coder, stored, limit, plain, err) < 0)
+    if (mr_coder_expand_within(coder, stored, plain_size, plain, err) < 0)
         return -1;
     return known && plain->size - start != plain_size ? wrong_size(coder, err) : 0;
 }

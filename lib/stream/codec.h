@@ -50,3 +50,7 @@ MR_MUST_CHECK int mr_coder_decompress(struct mr_coder *coder, struct mr_slice st
 #define MR_SIZE_UNKNOWN SIZE_MAX
 MR_MUST_CHECK int mr_coder_expand(struct mr_coder *coder, struct mr_slice stored, size_t plain_size,
                                   struct mr_buffer *plain, struct mr_error *err);
+/* The same, for a block of which only the greatest size is known. */
+MR_MUST_CHECK int mr_coder_expand_within(struct mr_coder *coder, struct mr_slice stored,
+                                         size_t limit, struct mr_buffer *plain,
+                                         struct mr_error *err);
