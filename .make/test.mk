@@ -64,7 +64,7 @@ test-arm64: all ## the tests on arm64, under qemu-user
 		LDFLAGS='-L$(ARM64)/root/lib/aarch64-linux-gnu'
 	test/arm64 wrap $(ARM64)
 	MRKIT_INSTRUMENTED=qemu MRKIT_BUILD=$(ARM64) MRKIT_OTHER_BUILD="$(abspath $(B))" \
-		CC=aarch64-linux-gnu-gcc test/run $(VARIANT_TESTS)
+		CC=cc PATH="$(ARM64)/cross:$$PATH" test/run $(VARIANT_TESTS)
 
 test-faults: ## fail every call of each tool and job in its turn, and kill 200 jobs
 	MRKIT_ROUNDS=200 $(MAKE) $(SUBMAKE_FLAGS) test TESTS='test/faults.bats test/mr-run-failures.bats'
@@ -75,8 +75,8 @@ test-cluster: all ## jobs on a three-node Slurm that it starts; needs root
 test-hadoop: all ## exchange files with real Hadoop; needs java and HADOOP_JARS
 	$(WITH_TOOLS) test/hadoop/run
 
-test-scale: all $(BENCH_TOOLS) ## sort 30 GB and count the words of 10 GB
-	$(WITH_TOOLS) test/bench/scale
+test-scale: all $(BENCH_TOOLS) ## sort 30 GB, count 10 GB and prove the limits; STEPS= names some
+	$(WITH_TOOLS) test/bench/scale $(STEPS)
 
 fuzzers: $(FUZZERS)
 fuzz: ## fuzz each parser for FUZZ_SECONDS
