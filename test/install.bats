@@ -31,13 +31,27 @@ runs_main_job() {
 	count_words corpus/* corpus/book.txt | cmp - counts
 }
 
-@test "install honours DESTDIR and PREFIX, and uninstall leaves no file" {
+@test "install honours DESTDIR and PREFIX, and uninstall leaves nothing of ours" {
 	project_make install DESTDIR="$PWD/it's staged" PREFIX=/opt/mr
 	for file in bin/mr-sort share/man/man1/mr-sort.1 share/man/man7/mrkit.7 include/mrkit_plugin.h; do
 		ls "it's staged/opt/mr/$file"
 	done
 	project_make uninstall DESTDIR="$PWD/it's staged" PREFIX=/opt/mr
-	[[ -z $(find . ! -type d) ]]
+	[[ -z $(find . ! -type d -o -name mrkit) ]]
+}
+
+@test "install writes nothing in the build, which may belong to another user" {
+	mkdir build
+	cp -a "$BUILD"/{bin,libexec} build
+	find build >before
+	project_make -o all B="$PWD/build" install PREFIX="$PWD/prefix"
+	find build | cmp - before
+}
+
+@test "the installed examples run" {
+	make_corpus
+	count_words corpus/* >expected
+	"$INSTALLED"/share/doc/mrkit/examples/wordcount/pipeline corpus/* | cmp - expected
 }
 
 @test "the tarball builds, installs and runs with its source gone" {
@@ -51,7 +65,8 @@ runs_main_job() {
 @test "the Debian package runs, and depends on every library that it loads" {
 	command -v dpkg-shlibdeps || skip "not a Debian system"
 	rm -f "$BUILD"/mrkit_*.deb
-	project_make deb
+	project_make deb 2>warnings
+	diff /dev/null warnings
 	dpkg-deb --extract "$BUILD"/mrkit_*.deb root
 	run -1 grep -rlF "$ROOT/" root
 	runs_main_job "$PWD/root/usr"
@@ -65,7 +80,7 @@ runs_main_job() {
 
 @test "a plugin builds with pkg-config" {
 	read -ra flags < <(PKG_CONFIG_PATH=$INSTALLED/share/pkgconfig pkg-config --cflags mrkit)
-	cc "${flags[@]}" -shared -fPIC -o words.so "$ROOT/examples/wordcount/words.c"
+	cc "${flags[@]}" -shared -fPIC -o words.so "$INSTALLED/share/doc/mrkit/examples/wordcount/words.c"
 	[[ $(echo hello | "$INSTALLED/bin/mr-map" --to kv plugin:./words.so) == $'hello\t1' ]]
 }
 
