@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/units.h"
 #include "format/formats.h"
 #include "format/input.h"
 #include "format/packer.h"
@@ -185,6 +186,11 @@ static int output_write(struct mr_sink *sink, const struct mr_batch *batch, stru
         size_t room = shared->chunk_bytes - mr_min(content->bytes.size, shared->chunk_bytes);
         struct mr_batch some = {batch->records + done, batch->count - done, NULL};
         size_t bytes = trim_to_fit(&some, room), culprit = SIZE_MAX;
+        if (bytes > MR_MAX_RECORD_BYTES) { /* so it is one record, which nothing could read back */
+            mr_error_set(err, MR_ERR_DATA, "a record of %zu bytes is past the limit of %s", bytes,
+                         mr_size_label(MR_MAX_RECORD_BYTES).text);
+            return mr_batch_blame(batch, done, err);
+        }
         if (content->bytes.size > 0 && bytes + some.count * RECORD_OVERHEAD_BYTES > room) {
             if (submit(handle, false, err) < 0)
                 return -1;

@@ -183,6 +183,20 @@ static void check_damage(enum mr_codec codec, struct mr_random *random)
     free_data(&data);
 }
 
+/* A mapper can make one. Its pages are never touched. */
+static void check_record_past_the_limit(void)
+{
+    size_t half = MR_MAX_RECORD_BYTES / 2;
+    uint8_t *pages = mr_pages_map(half + 1 + MR_SLACK, &err);
+    struct mr_record record = {{pages, half}, {pages, half + 1}};
+    struct mr_output_config out = {"one", {.format = MR_FORMAT_REC}, .temp = &temp};
+    struct mr_sink *sink = mr_output_open(&out, &err);
+    CHECK(pages && sink && mr_sink_write(sink, &(struct mr_batch){&record, 1, NULL}, &err) < 0);
+    CHECK_THAT(strstr(err.message, "past the limit of 1.5 GiB"), "%s", err.message);
+    mr_sink_close(sink);
+    mr_pages_unmap(pages, half + 1 + MR_SLACK);
+}
+
 int main(void)
 {
     static const struct {
@@ -210,6 +224,7 @@ int main(void)
         check_damage(MR_CODEC_NONE, &random);
         check_damage(MR_CODEC_ZSTD, &random);
     }
+    check_record_past_the_limit();
     CHECK(unlink("one") == 0 && unlink("two") == 0 && rmdir(directory) == 0);
     free(directory);
     return 0;
