@@ -207,3 +207,25 @@ exits() {
 	refused "'word'*LongValueSum:" mr-reduce aggregate <<<$'word\t1'
 	refused "'1.5' is not a number" mr-reduce aggregate <<<$'LongValueMax:a\t1.5'
 }
+
+@test "aggregate groups by the whole key under a comparator, by either of its names" {
+	printf 'LongValueSum:a.%s\t1\n' x y x >keyed
+	for reducer in aggregate org.apache.hadoop.mapred.lib.aggregate.ValueAggregatorReducer; do
+		mr-streaming -D mapreduce.job.output.key.comparator.class=KeyFieldBasedComparator \
+			-D mapreduce.map.output.key.field.separator=. \
+			-D mapreduce.partition.keycomparator.options=-k1,1 \
+			-input keyed -output "out-$reducer" -mapper cat -reducer $reducer
+		[[ $(<"out-$reducer/part-00000") == $'a.x\t2\na.y\t1' ]]
+	done
+}
+
+@test "a glob that meets a directory it cannot list is refused" {
+	local unprivileged=()
+	((EUID != 0)) || unprivileged=(setpriv --bounding-set '-dac_override,-dac_read_search')
+	mkdir -p days/{open,closed}
+	echo line | tee days/{open,closed}/log
+	chmod 0 days/closed
+	run "${unprivileged[@]}" mr-streaming -input 'days/*/*' -output out -mapper cat
+	chmod 700 days/closed
+	[[ $status == 5 && $output == *'cannot list'* && ! -e out ]]
+}

@@ -1,6 +1,7 @@
 #include "streaming/paths.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <glob.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -70,6 +71,13 @@ static int add_path(const char *path, bool named, enum mr_subdirectories rule,
     return result;
 }
 
+/* Left to itself, glob passes over a directory that it cannot list. */
+static int stops_glob(const char *path, int error)
+{
+    (void)path;
+    return error != ENOENT && error != ENOTDIR;
+}
+
 static int add_pattern(const char *uri, enum mr_subdirectories rule, struct mr_words *files,
                        struct mr_error *err)
 {
@@ -77,9 +85,11 @@ static int add_pattern(const char *uri, enum mr_subdirectories rule, struct mr_w
     if (!pattern)
         return -1;
     glob_t matches = {0};
-    int result = 0;
-    if (glob(pattern, GLOB_BRACE, NULL, &matches) == GLOB_NOSPACE)
+    int result = 0, found = glob(pattern, GLOB_BRACE, stops_glob, &matches);
+    if (found == GLOB_NOSPACE)
         result = mr_fail(err, MR_ERR_SYSTEM, "out of memory");
+    else if (found == GLOB_ABORTED)
+        result = mr_fail(err, MR_ERR_DATA, "%s: cannot list a directory that it matches", uri);
     size_t visible = 0;
     for (size_t i = 0; result == 0 && i < matches.gl_pathc; i++) {
         if (!is_hidden(matches.gl_pathv[i])) {

@@ -113,30 +113,23 @@ void mr_translate_mapper(struct mr_translation *t)
     t->payload = add_command(t, "map", "map", t->job->mapper, framing);
 }
 
-static bool is_aggregate(const char *program)
-{
-    return program && (strcmp(program, "aggregate") == 0 ||
-                       mr_is_hadoop_class(program, "ValueAggregatorReducer") ||
-                       mr_is_hadoop_class(program, "ValueAggregatorCombiner"));
-}
-
 void mr_translate_reducer(struct mr_translation *t)
 {
     const struct mr_streaming_job *job = t->job;
     const char *framing = mr_translation_framing(t, "stream.reduce.input");
-    bool commands = !(mr_is_identity(job->reducer) || is_aggregate(job->reducer)) ||
-                    !(mr_is_identity(job->combiner) || is_aggregate(job->combiner));
+    bool commands = !(mr_is_identity(job->reducer) || mr_is_aggregate(job->reducer)) ||
+                    !(mr_is_identity(job->combiner) || mr_is_aggregate(job->combiner));
     if (commands && strcmp(framing, "raw") == 0 && t->payload != MR_PAYLOAD_BYTES)
         mr_translation_refuse(t, "stream.reduce.input=rawbytes needs stream.map.output=rawbytes");
 
-    if (is_aggregate(job->reducer) || is_aggregate(job->combiner))
+    if (mr_is_aggregate(job->reducer) || mr_is_aggregate(job->combiner))
         mr_translation_add(t, "--combine=aggregate");
     else if (mr_is_identity(job->combiner))
         mr_translation_add(t, "--combine=none");
     else
         add_command(t, "combine", "reduce", job->combiner, framing);
 
-    if (is_aggregate(job->reducer)) {
+    if (mr_is_aggregate(job->reducer)) {
         mr_translation_add(t, "--reduce=aggregate");
         t->payload = MR_PAYLOAD_TEXT;
     } else if (!mr_is_identity(job->reducer)) {

@@ -66,7 +66,7 @@ static void translate_key_fields(struct mr_translation *t)
         if (option[1] == 'k')
             mr_translation_add(t, "--key=%s%s", option + 2, strpbrk(option, "nr") ? "" : modifiers);
     /* Hadoop groups by the whole key whatever the order. Only aggregate asks us for groups. */
-    if (t->job->reducer && strcmp(t->job->reducer, "aggregate") == 0)
+    if (mr_is_aggregate(t->job->reducer) || mr_is_aggregate(t->job->combiner))
         mr_translation_add(t, "--key=1");
     mr_translation_add(t, "--field-separator=%c", field_separator(t));
 }

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <string.h>
+
 #include "streaming/paths.h"
 #include "streaming/streaming.h"
 
@@ -54,4 +56,11 @@ static inline bool mr_is_identity(const char *program)
 {
     return !program || mr_is_hadoop_class(program, "IdentityMapper") ||
            mr_is_hadoop_class(program, "IdentityReducer");
+}
+
+static inline bool mr_is_aggregate(const char *program)
+{
+    return program && (strcmp(program, "aggregate") == 0 ||
+                       mr_is_hadoop_class(program, "ValueAggregatorReducer") ||
+                       mr_is_hadoop_class(program, "ValueAggregatorCombiner"));
 }
