@@ -22,20 +22,22 @@ function zsh_option(spelling, value_mark,    action) {
 
 BEGIN {
 	FS = "\t"
+	hadoop = tool == "mr-streaming" # whose long options have one dash, and take no "="
+	dashes = hadoop ? "-" : "--"
 	if (shell == "zsh")
 		print "#compdef " tool "\n_arguments -s -S \\"
 }
 
 { required = $3 != "" && $3 !~ /^\[/ }
 
-shell == "bash" { words = words ($1 == "" ? "" : " -" $1) ($2 == "" ? "" : " --" $2) }
+shell == "bash" { words = words ($1 == "" ? "" : " -" $1) ($2 == "" ? "" : " " dashes $2) }
 
 shell == "zsh" && $1 != "" { zsh_option("-" $1, required ? "+" : "") }
-shell == "zsh" && $2 != "" { zsh_option("--" $2, required ? "=" : "") }
+shell == "zsh" && $2 != "" { zsh_option(dashes $2, required && !hadoop ? "=" : "") }
 
 shell == "fish" {
 	print "complete -c " tool ($1 == "" ? "" : " -s " $1) \
-		($2 == "" ? "" : (tool == "mr-streaming" ? " -o " : " -l ") $2) \
+		($2 == "" ? "" : (hadoop ? " -o " : " -l ") $2) \
 		(required ? " -r" : "") " -d '" backslashed($4, "\\'") "'"
 }
 

@@ -96,6 +96,8 @@ runs_main_job() {
 	[[ ${COMPREPLY[*]} == --reverse ]]
 	_mr_run mr-run --total
 	[[ ${COMPREPLY[*]} == --total-order ]]
+	_mr_streaming mr-streaming -mapp
+	[[ ${COMPREPLY[*]} == -mapper ]]
 }
 
 @test "fish completes options" {
@@ -112,11 +114,13 @@ runs_main_job() {
 		zmodload zsh/zpty
 		zpty shell zsh -f -i
 		zpty -w shell "fpath=($1 \$fpath); autoload compinit; compinit -u -D"
-		zpty -w shell 'mr-sort() { print -r -- $@ >completed; exit }'
+		zpty -w shell 'mr-streaming() { print -r -- $@ >completed }'
+		zpty -w shell 'mr-sort() { print -r -- $@ >>completed; exit }'
+		zpty -w shell $'mr-streaming -mapp\t'
 		zpty -w shell $'mr-sort --reve\t'
 		zpty -r shell >/dev/null
 	EOF
 	for file in "$INSTALLED"/share/zsh/site-functions/*; do zsh -n "$file"; done
 	TERM=vt100 timeout 20 zsh -f session "$INSTALLED/share/zsh/site-functions"
-	[[ $(<completed) == --reverse ]]
+	[[ $(<completed) == $'-mapper\n--reverse' ]]
 }
