@@ -217,7 +217,8 @@ static int decode_batch(struct mr_bzip2_blocks *blocks, struct mr_error *err)
         if (blocks->count == most || get_bits(blocks->window.data, end, MARK_BITS) == END_MARK)
             break;
     }
-    blocks->taken = blocks->next = 0;
+    blocks->taken = 0;
+    blocks->next = 0;
     if (mr_run_workers((unsigned)mr_min(blocks->count, blocks->threads), decode_blocks, NULL,
                        blocks, err) < 0)
         return -1;
