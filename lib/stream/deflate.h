@@ -14,3 +14,9 @@ int mr_deflate_compress(struct mr_coder *coder, struct mr_slice plain, struct mr
                         struct mr_error *err);
 ssize_t mr_deflate_decompress(struct mr_coder *coder, struct mr_slice stored, uint8_t *plain,
                               size_t room, struct mr_error *err);
+
+/* The part of a struct mr_codec_ops that is for whole blocks. */
+#define MR_DEFLATE_BLOCK_OPS                                              \
+    .load = mr_deflate_load, .memory_bytes = mr_deflate_memory_bytes,     \
+    .compress = mr_deflate_compress, .decompress = mr_deflate_decompress, \
+    .max_ratio = MR_DEFLATE_MAX_RATIO

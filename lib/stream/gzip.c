@@ -112,13 +112,9 @@ static void release(struct mr_coder *coder)
 }
 
 const struct mr_codec_ops mr_gzip_ops = {
-    .load = mr_deflate_load,
+    MR_DEFLATE_BLOCK_OPS,
     .release = release,
-    .memory_bytes = mr_deflate_memory_bytes,
-    .compress = mr_deflate_compress,
-    .decompress = mr_deflate_decompress,
     .decode = decode,
-    .max_ratio = MR_DEFLATE_MAX_RATIO,
     .recognise = recognise,
     .decompressor_bytes = 16 * MR_KIB,
 };

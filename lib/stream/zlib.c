@@ -42,11 +42,7 @@ static int decode(struct mr_coder *coder, struct mr_flow *flow, struct mr_error 
 }
 
 const struct mr_codec_ops mr_zlib_ops = {
-    .load = mr_deflate_load,
+    MR_DEFLATE_BLOCK_OPS,
     .release = release,
-    .memory_bytes = mr_deflate_memory_bytes,
-    .compress = mr_deflate_compress,
-    .decompress = mr_deflate_decompress,
     .decode = decode,
-    .max_ratio = MR_DEFLATE_MAX_RATIO,
 };
