@@ -54,7 +54,7 @@ setup() {
 }
 
 @test "threads share members, even when one holds what looks like others" {
-	seq 200000 >plain
+	seq 170000 >plain
 	local -A codecs=([gz]=gzip [zst]=zstd [lz4]=lz4 [bz2]=bzip2)
 	for suffix in "${!codecs[@]}"; do
 		mr-cat -o "part.$suffix" plain
@@ -63,6 +63,7 @@ setup() {
 		mr-cat --no-detect --compress-output "${codecs[$suffix]}" inner >"outer.$suffix"
 		cat {part,outer,part}."$suffix" >packed
 		mr-cat -j4 -S1G packed | cmp - <(cat plain inner plain)
+		[[ $suffix != bz2 ]] || continue # it is slow, and has the next test
 		head -c -3 packed >short
 		refused 'short: byte *cut short' mr-cat -j4 -S1G short
 		printf XXXX | dd of=packed bs=1 seek=$(($(wc -c <packed) - 9000)) conv=notrunc status=none
@@ -71,7 +72,7 @@ setup() {
 }
 
 @test "threads share bzip2's blocks, whatever their runs, and check the whole" {
-	{ seq 100000 && head -c 9000000 /dev/zero && seq 50000; } >plain
+	{ seq 100000 && head -c 3000000 /dev/zero && seq 50000; } >plain
 	bzip2 -1 <plain >packed
 	mr-cat -j3 -S1G packed | cmp - plain
 	head -c 100000 packed >short

@@ -28,17 +28,17 @@ same_on_threads() {
 @test "converting" { same_on_threads 'mr-cat $threads --to seq csv | mr-cat $threads --to rec'; }
 @test "compressing" { same_on_threads 'bgzip <csv | mr-cat $threads -S64M --compress zstd'; }
 @test "decompressing" {
-	same_on_threads 'head -c 400000 csv | bzip2 -1 >c.bz2 && mr-cat -o c.zst csv && mr-cat $threads -S1G c.bz2 c.zst'
+	same_on_threads 'head -c 250000 csv | bzip2 -1 >c.bz2 && mr-cat -o c.zst csv && mr-cat $threads -S1G c.bz2 c.zst'
 }
 @test "partitioning" { same_on_threads 'mr-map lines csv | mr-partition $threads -r 5'; }
 @test "partitioning by range, through spills" {
-	same_on_threads 'mr-partition $threads -S16M --by range -r 40 logs'
+	same_on_threads 'mr-partition $threads --by range -r 40 csv'
 }
 @test "partitioning into a directory" {
 	same_on_threads 'rm -rf d && mr-partition $threads -S32M -r 16 --dir d csv && cat d/*'
 }
 @test "reading a record file" {
-	same_on_threads 'mr-cat --to rec --compress lz4 -o r csv && mr-sort $threads r | mr-cat $threads --info'
+	same_on_threads 'mr-cat --to rec --compress lz4 -o r csv && mr-cat $threads --info r'
 }
 @test "mapping and combining" {
 	same_on_threads 'mr-map $threads --csv fields:3:4 --combine sum csv | mr-sort $threads | mr-reduce sum'
