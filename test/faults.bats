@@ -84,6 +84,16 @@ make_spilling_input() { seq -f '%099.0f' 90000 -1 1 >"$1"; }
 	[[ $(<"${output##*the whole result is in }") == $'a\nb' ]]
 }
 
+@test "where names cannot be exchanged, a failed rename puts a job's old output back" {
+	export FAULT_ON_NFS=1
+	echo old >in
+	mkdir out
+	with_fault count mr-run -r 0 --force -o out in
+	echo new >in
+	refused 'cannot replace' with_fault "rename:$(calls rename)" mr-run -r 0 --force -o out in
+	[[ $(cut -f1 out/part-00000) == old ]]
+}
+
 @test "temporary files are private, with O_TMPFILE or without" {
 	make_spilling_input in
 	umask 0

@@ -107,8 +107,12 @@ static int swap_in(const struct mr_job *job, const char *draft, struct mr_error 
     struct mr_path old = mr_path("%s.old", draft); /* NFS cannot exchange names */
     if (errno != EINVAL || rename(output, old.text) < 0)
         return mr_fail_errno(err, "cannot replace %s", output);
-    if (rename(draft, output) < 0)
-        return mr_fail_errno(err, "cannot make %s; the old output is in %s", output, old.text);
+    if (rename(draft, output) < 0) {
+        mr_error_set_errno(err, "cannot replace %s", output);
+        if (rename(old.text, output) < 0)
+            mr_error_append(err, "; the old output is in %s", old.text);
+        return -1;
+    }
     mr_remove_tree(old.text);
     return 0;
 }

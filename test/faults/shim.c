@@ -11,7 +11,7 @@
  * Two kinds are not failures, and a program must give its usual result:
  *
  *     flaky    makes every read and write short or interrupted, as seed N decides
- *     nfs      refuses O_TMPFILE and fallocate
+ *     nfs      refuses O_TMPFILE, fallocate and RENAME_EXCHANGE; FAULT_ON_NFS adds it to any kind
  *
  * FAULT=count fails nothing, and counts every kind. The counts are the sizes of files named for the
  * kinds, in the directory FAULT_TALLY, where `injected` counts the faults. FAULT_PROGRAM replaces
@@ -45,6 +45,7 @@ enum { MAX_FDS = 1024 };
 static char kind[16];
 static unsigned long chosen;
 static const char *tally_directory;
+static bool on_nfs;
 static atomic_bool is_temporary[MAX_FDS];
 
 __attribute__((constructor)) static void start(void)
@@ -59,6 +60,7 @@ __attribute__((constructor)) static void start(void)
     chosen = fault[size] ? strtoul(fault + size + 1, NULL, 10) : 0;
     tally_directory = getenv("FAULT_TALLY");
     (void)snprintf(kind, sizeof kind, "%.*s", (int)size, fault);
+    on_nfs = strcmp(kind, "nfs") == 0 || getenv("FAULT_ON_NFS");
 }
 
 /* Adds one to a count and returns it. An append is atomic, and says where it ended. */
@@ -98,6 +100,12 @@ static bool fails(const char *name, int code)
 {
     unsigned long number = number_call(name);
     return number > 0 && number == chosen && inject(code);
+}
+
+static bool nfs_refuses(int code)
+{
+    errno = on_nfs ? code : errno;
+    return on_nfs;
 }
 
 static bool on_temporary(int fd)
@@ -193,7 +201,7 @@ int open(const char *path, int flags, ...)
     va_start(rest, flags);
     mode_t mode = nameless || flags & O_CREAT ? va_arg(rest, mode_t) : 0;
     va_end(rest);
-    if (fails("open", ENFILE) || (nameless && is_kind("nfs") && inject(EOPNOTSUPP)))
+    if (fails("open", ENFILE) || (nameless && nfs_refuses(EOPNOTSUPP)))
         return -1;
     int fd = (int)syscall(SYS_openat, AT_FDCWD, path, flags, mode);
     if (fd >= 0 && fd < MAX_FDS)
@@ -221,7 +229,7 @@ int close(int fd)
 
 int fallocate(int fd, int mode, off_t offset, off_t size)
 {
-    if (is_kind("nfs") && inject(EOPNOTSUPP))
+    if (nfs_refuses(EOPNOTSUPP))
         return -1;
     return (int)syscall(SYS_fallocate, fd, mode, offset, size);
 }
@@ -234,7 +242,7 @@ int fsync(int fd)
 int renameat2(int from_directory, const char *from, int to_directory, const char *to,
               unsigned flags)
 {
-    if (fails("rename", EIO))
+    if ((flags && nfs_refuses(EINVAL)) || fails("rename", EIO))
         return -1;
     return (int)syscall(SYS_renameat2, from_directory, from, to_directory, to, flags);
 }
