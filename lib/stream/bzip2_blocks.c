@@ -63,7 +63,7 @@ struct mr_bzip2_blocks *mr_bzip2_blocks_new(struct mr_stream *stored, unsigned t
         return NULL;
     size_t capacity = mr_bzip2_blocks_affordable(memory_bytes);
     blocks->stored = stored;
-    blocks->threads = (unsigned)mr_min(threads, capacity);
+    blocks->threads = (unsigned)mr_max(mr_min(threads, capacity), 1);
     blocks->capacity = mr_min(capacity / blocks->threads, BLOCKS_A_THREAD) * blocks->threads;
     for (unsigned shift = 0; shift < 8; shift++) {
         for (unsigned byte = 0; byte < 2; byte++) {
