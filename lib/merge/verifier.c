@@ -2,25 +2,20 @@
  * and shows the turn's first and last keys to a checker that all share. */
 #include "merge/verifier.h"
 
-#include <pthread.h>
-
 #include "base/memory.h"
 #include "merge/checker.h"
+#include "os/turnstile.h"
 #include "record/source.h"
 
 struct shared {
     const struct mr_order *order;
     bool strict;
+    struct mr_turnstile turnstile;
 
     /* These belong to the turn that is due. */
     struct mr_disorder *found;
     struct mr_checker *seams;
     uint64_t passed;
-
-    pthread_mutex_t lock; /* guards the rest */
-    pthread_cond_t changed;
-    uint64_t due_turn;
-    bool cancelled;
 };
 
 struct handle {
@@ -60,13 +55,8 @@ static ssize_t show_key(struct shared *shared, const struct mr_buffer *key, stru
 static int check_seam(struct handle *handle, struct mr_error *err)
 {
     struct shared *shared = handle->shared;
-    pthread_mutex_lock(&shared->lock);
-    while (shared->due_turn != handle->turn && !shared->cancelled)
-        pthread_cond_wait(&shared->changed, &shared->lock);
-    bool due = shared->due_turn == handle->turn;
-    pthread_mutex_unlock(&shared->lock);
-    if (!due)
-        return mr_fail(err, MR_ERR_CANCELLED, "cancelled");
+    if (mr_turnstile_wait(&shared->turnstile, handle->turn, err) < 0)
+        return -1;
     struct mr_slice key = mr_buffer_slice(&handle->first_key);
     ssize_t ordered = handle->passed > 0 ? show_key(shared, &handle->first_key, err) : 1;
     return ordered == 0 ? report(handle, MR_FIRST_OF_TURN, 0, key, err) : ordered < 0 ? -1 : 0;
@@ -105,20 +95,13 @@ static int end_turn(struct mr_sink *sink, struct mr_error *err)
         (handle->passed > 1 && show_key(shared, &handle->last_key, err) < 0))
         return -1;
     shared->passed += handle->passed;
-    pthread_mutex_lock(&shared->lock);
-    shared->due_turn++;
-    pthread_cond_broadcast(&shared->changed);
-    pthread_mutex_unlock(&shared->lock);
+    mr_turnstile_pass(&shared->turnstile);
     return 0;
 }
 
 static void cancel(struct mr_sink *sink)
 {
-    struct shared *shared = handle_of(sink)->shared;
-    pthread_mutex_lock(&shared->lock);
-    shared->cancelled = true;
-    pthread_cond_broadcast(&shared->changed);
-    pthread_mutex_unlock(&shared->lock);
+    mr_turnstile_cancel(&handle_of(sink)->shared->turnstile);
 }
 
 static int finish(struct mr_sink *sink, struct mr_error *err)
@@ -161,8 +144,7 @@ struct mr_sink *mr_verifier_open(const struct mr_order *order, bool strict,
     struct shared *shared = mr_alloc(1, sizeof *shared, err);
     if (!shared)
         return NULL;
-    *shared = (struct shared){order, strict, found, .lock = PTHREAD_MUTEX_INITIALIZER,
-                              .changed = PTHREAD_COND_INITIALIZER};
+    *shared = (struct shared){order, strict, MR_TURNSTILE_INIT, .found = found};
     struct mr_sink *sink = clone_handle(&(struct handle){{&ops}, .shared = shared}.sink, err);
     if (!sink) {
         free(shared);

@@ -14,6 +14,7 @@
 
 #include "base/memory.h"
 #include "merge/checker.h"
+#include "task/stage.h"
 
 /* For a thread whose folds keep values: enough to sort those of a turn without spilling. */
 #define THREAD_BYTES (8 * MR_MIB)
@@ -46,14 +47,13 @@ struct head {
 };
 
 struct stage {
-    struct mr_sink sink;
+    struct mr_stage base;
     const struct mr_reduce_config *config;
     struct seams *seams; /* NULL on one thread */
-    bool is_clone;
+    bool owns_seams;
     bool copying; /* the output is the input, and there are no folds */
     struct mr_groups *groups;
     struct mr_fold *fold;
-    struct mr_emitter out;
 
     struct head head;
     bool head_offered;
@@ -64,7 +64,7 @@ struct stage {
 
 static struct stage *stage_of(struct mr_sink *sink)
 {
-    return MR_CONTAINER_OF(sink, struct stage, sink);
+    return MR_CONTAINER_OF(sink, struct stage, base.sink);
 }
 
 static ssize_t scan_key(struct seams *seams, const struct mr_buffer *key, const bool **starts,
@@ -85,11 +85,11 @@ static ssize_t absorb_head(struct stage *stage, struct head *head, struct mr_err
     seams->group_count += starts[0];
     if (stage->copying)
         return 1;
-    if (starts[0] && (mr_fold_end(seams->fold, &stage->out, err) < 0 ||
+    if (starts[0] && (mr_fold_end(seams->fold, &stage->base.out, err) < 0 ||
                       mr_fold_begin(seams->fold, mr_buffer_slice(&head->key), err) < 0))
         return -1;
     if (mr_fold_absorb(seams->fold, head->fold, err) < 0 ||
-        (head->is_closed && mr_fold_end(seams->fold, &stage->out, err) < 0))
+        (head->is_closed && mr_fold_end(seams->fold, &stage->base.out, err) < 0))
         return -1;
     return 1;
 }
@@ -190,9 +190,9 @@ static int reduce_batch(struct stage *stage, const struct mr_batch *batch, const
                         size_t from, size_t ordered, struct mr_error *err)
 {
     struct mr_batch sorted = {batch->records, ordered, batch->origin};
-    if ((stage->copying ? mr_sink_write(stage->out.sink, &sorted, err)
+    if ((stage->copying ? mr_sink_write(stage->base.out.sink, &sorted, err)
                         : mr_fold_groups(stage->fold, batch->records + from, starts + from,
-                                         ordered - from, &stage->out, err)) < 0)
+                                         ordered - from, &stage->base.out, err)) < 0)
         return -1;
     return ordered < batch->count ? mr_fail_disorder(batch, ordered, err) : 0;
 }
@@ -229,7 +229,7 @@ static int begin_turn(struct mr_sink *sink, uint64_t turn, struct mr_error *err)
     struct head *head = &stage->head;
     head->turn = turn;
     head->has_records = head->is_closed = head->stitched = stage->head_offered = false;
-    return mr_sink_begin(stage->out.sink, turn, err);
+    return mr_sink_begin(stage->base.out.sink, turn, err);
 }
 
 static int end_turn(struct mr_sink *sink, struct mr_error *err)
@@ -240,7 +240,7 @@ static int end_turn(struct mr_sink *sink, struct mr_error *err)
     pthread_mutex_lock(&stage->seams->lock);
     stage->seams->due_turn++;
     stitch_due_head(stage);
-    return mr_sink_end(stage->out.sink, err);
+    return mr_sink_end(stage->base.out.sink, err);
 }
 
 static void cancel(struct mr_sink *sink)
@@ -250,7 +250,7 @@ static void cancel(struct mr_sink *sink)
     stage->seams->cancelled = true;
     pthread_cond_broadcast(&stage->seams->stitched);
     pthread_mutex_unlock(&stage->seams->lock);
-    mr_sink_cancel(stage->out.sink);
+    mr_sink_cancel(stage->base.out.sink);
 }
 
 static int finish(struct mr_sink *sink, struct mr_error *err)
@@ -258,20 +258,19 @@ static int finish(struct mr_sink *sink, struct mr_error *err)
     struct stage *stage = stage_of(sink);
     struct mr_meter *meter = stage->config->meter;
     mr_meter_count(meter, "groups", mr_groups_count(stage->groups) - stage->heads_counted);
-    if (stage->is_clone)
-        return mr_sink_finish(stage->out.sink, err);
+    if (stage->base.is_clone)
+        return mr_stage_finish(sink, err);
     if (stage->seams)
         mr_meter_count(meter, "groups", stage->seams->group_count);
     struct mr_fold *last = stage->seams ? stage->seams->fold : stage->fold;
-    return stage->copying ? 0 : mr_fold_end(last, &stage->out, err);
+    return stage->copying ? 0 : mr_fold_end(last, &stage->base.out, err);
 }
 
 static void close_stage(struct mr_sink *sink)
 {
     struct stage *stage = stage_of(sink);
-    if (stage->is_clone) {
-        mr_sink_close(stage->out.sink);
-    } else if (stage->seams) {
+    mr_stage_release(&stage->base);
+    if (stage->owns_seams) {
         mr_groups_free(stage->seams->groups);
         mr_fold_free(stage->seams->fold);
         free(stage->seams);
@@ -279,7 +278,6 @@ static void close_stage(struct mr_sink *sink)
     mr_groups_free(stage->groups);
     mr_fold_free(stage->fold);
     mr_fold_free(stage->head.fold);
-    mr_emitter_free(&stage->out);
     mr_buffer_free(&stage->head.key);
     mr_buffer_free(&stage->last_key);
     free(stage);
@@ -304,24 +302,27 @@ static struct mr_sink *start_handle(struct stage *stage, struct mr_error *err)
     if ((stage->groups = mr_groups_new(config->grouping, err)) &&
         (stage->fold = mr_fold_new(&config->fold, fold_bytes, 1, err)) &&
         (!stage->seams || (stage->head.fold = mr_fold_new(&config->fold, fold_bytes, 1, err))))
-        return &stage->sink;
-    close_stage(&stage->sink);
+        return &stage->base.sink;
+    close_stage(&stage->base.sink);
     return NULL;
+}
+
+static struct mr_sink *open_clone(struct mr_sink *original, struct mr_sink *next,
+                                  struct mr_error *err)
+{
+    struct stage *clone = mr_alloc(1, sizeof *clone, err);
+    if (!clone)
+        return NULL;
+    clone->base.sink = *original;
+    clone->base.out.sink = next;
+    clone->config = stage_of(original)->config;
+    clone->seams = stage_of(original)->seams;
+    return start_handle(clone, err);
 }
 
 static struct mr_sink *clone_stage(struct mr_sink *sink, struct mr_error *err)
 {
-    struct stage *stage = stage_of(sink);
-    struct stage *clone = mr_alloc(1, sizeof *clone, err);
-    if (!clone || !(clone->out.sink = stage->out.sink->ops->clone(stage->out.sink, err))) {
-        free(clone);
-        return NULL;
-    }
-    clone->sink = *sink;
-    clone->config = stage->config;
-    clone->seams = stage->seams;
-    clone->is_clone = true;
-    return start_handle(clone, err);
+    return mr_stage_clone(sink, open_clone, err);
 }
 
 static int open_seams(struct stage *stage, struct mr_error *err)
@@ -330,6 +331,7 @@ static int open_seams(struct stage *stage, struct mr_error *err)
     struct seams *seams = stage->seams = mr_alloc(1, sizeof *seams, err);
     if (!seams)
         return -1;
+    stage->owns_seams = true;
     *seams =
         (struct seams){.lock = PTHREAD_MUTEX_INITIALIZER, .stitched = PTHREAD_COND_INITIALIZER};
     if (!(seams->groups = mr_groups_new(config->grouping, err)))
@@ -363,11 +365,11 @@ struct mr_sink *mr_reduce_open(struct mr_reduce_config *config, struct mr_sink *
     if (!stage)
         return NULL;
     config->threads = usable_threads(config, next);
-    stage->sink.ops = config->threads > 1 ? &shared_ops : &lone_ops;
+    stage->base.sink.ops = config->threads > 1 ? &shared_ops : &lone_ops;
     stage->config = config;
-    stage->out.sink = next;
+    stage->base.out.sink = next;
     if (config->threads == 1 || open_seams(stage, err) == 0)
         return start_handle(stage, err);
-    close_stage(&stage->sink);
+    close_stage(&stage->base.sink);
     return NULL;
 }

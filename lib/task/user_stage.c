@@ -6,17 +6,16 @@
 #include "base/memory.h"
 #include "task/gather.h"
 #include "task/plugin.h"
+#include "task/stage.h"
 
 struct stage {
-    struct mr_sink sink;
+    struct mr_stage base;
     const char *spec;
     enum mrkit_role role;
     const struct mr_user_config *config;
-    struct mr_sink *next;
-    bool owns_next;
     struct mr_plugin *plugin; /* NULL for a combiner that is a command */
     struct mr_gather *gather; /* NULL for a mapper */
-    struct mr_sink counter;   /* stands in front of `next` for a combiner */
+    struct mr_sink counter;   /* stands in front of the next sink for a combiner */
     uint64_t combined_in;
     uint64_t combined_out;
 };
@@ -25,7 +24,7 @@ static int count_output(struct mr_sink *sink, const struct mr_batch *batch, stru
 {
     struct stage *stage = MR_CONTAINER_OF(sink, struct stage, counter);
     stage->combined_out += batch->count;
-    return mr_sink_write(stage->next, batch, err);
+    return mr_sink_write(stage->base.out.sink, batch, err);
 }
 
 static int combine(struct stage *stage, struct mr_error *err)
@@ -62,7 +61,7 @@ static int gather_batch(struct stage *stage, const struct mr_batch *batch, struc
         }
         /* Too large even for the empty table; and a combiner need not run at all. */
         struct mr_batch alone = {.records = batch->records + done++, .count = 1};
-        if (mr_sink_write(stage->next, &alone, err) < 0)
+        if (mr_sink_write(stage->base.out.sink, &alone, err) < 0)
             return -1;
     }
     return 0;
@@ -86,7 +85,7 @@ static int finish(struct mr_sink *sink, struct mr_error *err)
         mr_meter_count(stage->config->meter, "combine_input_records", stage->combined_in);
         mr_meter_count(stage->config->meter, "combine_output_records", stage->combined_out);
     }
-    return stage->owns_next ? mr_sink_finish(stage->next, err) : 0;
+    return mr_stage_finish(sink, err);
 }
 
 static void close_stage(struct mr_sink *sink)
@@ -94,65 +93,41 @@ static void close_stage(struct mr_sink *sink)
     struct stage *stage = (struct stage *)sink;
     mr_plugin_close(stage->plugin);
     mr_gather_free(stage->gather);
-    if (stage->owns_next)
-        mr_sink_close(stage->next);
+    mr_stage_release(&stage->base);
     free(stage);
+}
+
+static struct mr_sink *open_clone(struct mr_sink *original, struct mr_sink *next,
+                                  struct mr_error *err)
+{
+    struct stage *stage = (struct stage *)original;
+    return mr_user_stage_open(stage->spec, stage->role, stage->config, next, err);
 }
 
 static struct mr_sink *clone_stage(struct mr_sink *sink, struct mr_error *err)
 {
-    struct stage *stage = (struct stage *)sink;
-    struct mr_sink *next = stage->next->ops->clone(stage->next, err);
-    if (!next)
-        return NULL;
-    struct mr_sink *clone = mr_user_stage_open(stage->spec, stage->role, stage->config, next, err);
-    if (clone)
-        ((struct stage *)clone)->owns_next = true;
-    else
-        mr_sink_close(next);
-    return clone;
+    return mr_stage_clone(sink, open_clone, err);
 }
 
-static int begin_turn(struct mr_sink *sink, uint64_t turn, struct mr_error *err)
+static int start(struct stage *stage, struct mr_sink *next, struct mr_error *err)
 {
-    return mr_sink_begin(((struct stage *)sink)->next, turn, err);
-}
-
-static int end_turn(struct mr_sink *sink, struct mr_error *err)
-{
-    return mr_sink_end(((struct stage *)sink)->next, err);
-}
-
-static void cancel(struct mr_sink *sink)
-{
-    mr_sink_cancel(((struct stage *)sink)->next);
-}
-
-static int start(struct stage *stage, struct mr_error *err)
-{
-    static const struct mr_sink_ops lone_ops = {
-        .write = write_batch, .finish = finish, .close = close_stage};
-    static const struct mr_sink_ops shared_ops = {.write = write_batch,
-                                                  .finish = finish,
-                                                  .close = close_stage,
-                                                  .clone = clone_stage,
-                                                  .begin = begin_turn,
-                                                  .end = end_turn,
-                                                  .cancel = cancel};
     static const struct mr_sink_ops counter_ops = {.write = count_output};
     const struct mr_user_config *config = stage->config;
     bool combining = stage->role == MRKIT_COMBINE;
     const char *path = mr_plugin_path(stage->spec);
     stage->counter.ops = &counter_ops;
     if (path) {
-        struct mr_sink *output = combining ? &stage->counter : stage->next;
+        struct mr_sink *output = combining ? &stage->counter : next;
         stage->plugin = mr_plugin_open(path, stage->role, config, output, err);
         if (!stage->plugin)
             return -1;
     }
-    bool shared = path && mr_plugin_is_thread_safe(stage->plugin) && stage->next->ops->clone &&
+    bool shared = path && mr_plugin_is_thread_safe(stage->plugin) && next->ops->clone &&
                   (!combining || config->threads > 1);
-    stage->sink.ops = shared ? &shared_ops : &lone_ops;
+    mr_stage_init(&stage->base,
+                  (struct mr_sink_ops){write_batch, finish, close_stage,
+                                       .clone = shared ? clone_stage : NULL},
+                  next);
     if (combining)
         stage->gather =
             mr_gather_new(config->memory_bytes / (shared ? config->threads : 1), !path, err);
@@ -166,9 +141,9 @@ struct mr_sink *mr_user_stage_open(const char *spec, enum mrkit_role role,
     struct stage *stage = mr_alloc(1, sizeof *stage, err);
     if (!stage)
         return NULL;
-    *stage = (struct stage){.spec = spec, .role = role, .config = config, .next = next};
-    if (start(stage, err) == 0)
-        return &stage->sink;
-    close_stage(&stage->sink);
+    *stage = (struct stage){.spec = spec, .role = role, .config = config};
+    if (start(stage, next, err) == 0)
+        return &stage->base.sink;
+    close_stage(&stage->base.sink);
     return NULL;
 }

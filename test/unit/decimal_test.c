@@ -1,4 +1,5 @@
-/* The short parser against the general one, and codes and sums against plain integers. */
+/* The short parser and writer against the general ones, and codes and sums against plain integers.
+ */
 #include "check.h"
 #include "task/decimal.h"
 
@@ -22,6 +23,10 @@ static void check_short_parser(struct mr_random *random)
         CHECK_OK(mr_decimal_parse_any(slice, &number, &err));
         CHECK_THAT(number.coefficient == coefficient && number.scale == scale, "%s",
                    mr_quote(text, slice.size).text);
+        uint8_t quick[MR_DECIMAL_TEXT_BYTES], general[MR_DECIMAL_TEXT_BYTES];
+        CHECK(mr_slice_equal(
+            (struct mr_slice){quick, (size_t)(mr_decimal_put(quick, number) - quick)},
+            (struct mr_slice){general, (size_t)(mr_decimal_put_any(general, number) - general)}));
     }
     CHECK(accepted > 10000);
 }
