@@ -126,12 +126,12 @@ reduces() {
 }
 
 @test "the earliest error is reported, with the key that began its group" {
-	printf 'a\t1\nB\t1\n' >1
-	printf 'b\t1\n' >2
-	printf 'b\t2\nb\tx\nc\t1\n' >3
-	printf 'd\ty\na\t1\n' >4
+	printf 'a\t1\nB\t1\n' >in1
+	printf 'b\t1\n' >in2
+	printf 'b\t2\nb\tx\nc\t1\n' >in3
+	printf 'd\ty\na\t1\n' >in4
 	for threads in 1 4; do
-		refused "key 'B': the value 'x'" mr-reduce -j$threads -f sum 1 2 3 4 4 4
+		refused "key 'B': the value 'x'" mr-reduce -j$threads -f sum in{1,2,3,4,4,4}
 	done
 }
 

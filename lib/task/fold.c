@@ -22,6 +22,7 @@ struct mr_fold {
     struct mr_buffer key_copy; /* of a group that outlasts its first batch */
     bool has_totals;
     struct mr_decimal totals[MR_TOTAL_KINDS];
+    struct mr_decimal addends[MR_TOTAL_KINDS]; /* on their way into the totals */
     bool has_carry;
     struct mr_wide_sum carry; /* the part of the sum that did not fit */
 
@@ -138,10 +139,10 @@ static MR_ALWAYS_INLINE int add_records(struct mr_fold *fold, const struct mr_re
 {
     const struct mr_reducer *reducer = fold->reducer;
     for (size_t done = reducer->total_count ? 0 : count; done < count;) {
-        struct mr_decimal more[MR_TOTAL_KINDS];
+        bool adding = fold->has_totals;
         ssize_t taken = total_some(fold, records + done, count - done,
-                                   fold->has_totals ? more : fold->totals, err);
-        if (taken < 0 || (fold->has_totals && add_totals(fold, more, err) < 0))
+                                   adding ? fold->addends : fold->totals, err);
+        if (taken < 0 || (adding && add_totals(fold, fold->addends, err) < 0))
             return -1;
         fold->has_totals = true;
         done += (size_t)taken;

@@ -5,6 +5,8 @@
  */
 #include "task/gather.h"
 
+#include <assert.h>
+
 #include "base/memory.h"
 #include "base/simd.h"
 #include "record/key_table.h"
@@ -48,7 +50,7 @@ struct mr_gather {
     struct mr_buffer groups; /* all of them if they are sorted, or else a batch */
     size_t next_group;
     bool group_begun;
-    const uint8_t *next_value; /* NULL until the group's list is reached */
+    size_t next_value; /* in the arena, for a group that has begun */
     struct mr_record records[MR_BATCH_RECORDS];
     bool starts[MR_BATCH_RECORDS];
     uint8_t each_byte[256 + MR_SLACK];
@@ -218,18 +220,20 @@ static size_t read_group(struct mr_gather *gather, struct group group, size_t co
     group.cells[RUN] = run -= (int64_t)copies << 8;
 
     const struct list *list = list_at(gather, group.cells[LIST]);
-    const uint8_t *from = gather->next_value ? gather->next_value : list->first_chunk;
+    const uint8_t *from =
+        gather->group_begun ? gather->arena + gather->next_value : list->first_chunk;
     const uint8_t *end = group.cells[LIST] ? gather->arena + list->cursor : from;
     while (from != end && count < MR_BATCH_RECORDS) {
         if (*from == 0)
             from = gather->arena + mr_load_le32(from + 1);
         uint64_t size = 0;
         from = mr_varint_get(from, from + SIZE_BYTES, &size);
+        assert(from);
         gather->records[count++] = (struct mr_record){group.key, {from, size - 1}};
         from += size - 1;
     }
     gather->group_begun = run >> 8 > 0 || from != end;
-    gather->next_value = gather->group_begun ? from : NULL;
+    gather->next_value = (size_t)(from - gather->arena);
     gather->next_group += !gather->group_begun;
     return count;
 }
@@ -260,6 +264,5 @@ struct mr_group_reader mr_gather_groups(struct mr_gather *gather)
 {
     gather->table_cursor = gather->groups.size = gather->next_group = 0;
     gather->group_begun = false;
-    gather->next_value = NULL;
     return (struct mr_group_reader){next_batch, gather};
 }

@@ -3,6 +3,9 @@
 #include "base/memory.h"
 #include "base/simd.h"
 
+/* A table up to this wide is split a batch at a time. */
+enum { NARROW_FIELDS = 32 };
+
 static uint8_t output_separator(const struct mr_join_config *config)
 {
     return config->left.dialect.separator ? config->left.dialect.separator : ' ';
@@ -64,16 +67,16 @@ static int add_right_field(struct mr_halves *right, struct mr_slice field, struc
 }
 
 /* The common case of make_right: the row is full, and its fields stay as they are written. */
-static int copy_right(struct mr_halves *right, struct mr_slice row, size_t count,
-                      struct mr_error *err)
+static MR_ALWAYS_INLINE int copy_right(struct mr_halves *right, struct mr_slice row,
+                                       const struct mr_slice *fields, size_t count,
+                                       struct mr_error *err)
 {
     if (mr_buffer_reserve(&right->text, row.size + 1, err) < 0)
         return -1;
-    const struct mr_join_side side = *right->side;
-    const struct mr_slice *fields = right->fields;
+    const struct mr_join_side *side = right->side;
     uint8_t separator = output_separator(right->config), *to = right->text.data + right->text.size;
     for (size_t i = 0; i < count; i++) {
-        if (rank_of(&side, i) == side.column_count) {
+        if (rank_of(side, i) == side->column_count) {
             *to = separator;
             to = mr_copy_short(to + 1, fields[i].data, fields[i].size);
         }
@@ -89,8 +92,8 @@ static int make_right(struct mr_halves *right, struct mr_slice row, struct mr_er
     if (count < 0)
         return -1;
     size_t width = side->dialect.quoted ? mr_max(right->width, (size_t)count) : (size_t)count;
-    if (MR_LIKELY(width == (size_t)count && is_left_dialect(right)))
-        return copy_right(right, row, width, err);
+    if (width == (size_t)count && is_left_dialect(right))
+        return copy_right(right, row, right->fields, width, err);
     for (size_t i = 0; i < width; i++) {
         if (rank_of(side, i) < side->column_count)
             continue;
@@ -136,6 +139,35 @@ bool mr_halves_are_settled(const struct mr_halves *halves)
     return halves->width > 0 || !is_divided(halves);
 }
 
+/* Writes the halves into `text`, and where each ends into `ends`. */
+static int rewrite(struct mr_halves *halves, const struct mr_batch *batch, size_t *ends,
+                   struct mr_error *err)
+{
+    bool is_left = halves->side == &halves->config->left;
+    size_t width = halves->width, limit = width + 1, counts[MR_BATCH_RECORDS];
+    bool by_batch = width > 0 && width <= NARROW_FIELDS && (is_left || is_left_dialect(halves));
+    if (by_batch && mr_buffer_reserve(&halves->grid,
+                                      MR_BATCH_RECORDS * limit * sizeof(struct mr_slice), err) < 0)
+        return -1;
+    struct mr_slice *grid = (struct mr_slice *)(void *)halves->grid.data;
+    if (by_batch)
+        MR_SIMD_CALL(mr_fields_split_batch)(&halves->side->dialect, batch, grid, limit, counts);
+
+    halves->text.size = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        struct mr_slice row = batch->records[i].key;
+        int status = 0;
+        if (!by_batch || counts[i] != width)
+            status = is_left ? make_left(halves, row, err) : make_right(halves, row, err);
+        else if (!is_left)
+            status = copy_right(halves, row, grid + i * limit, width, err);
+        if (status < 0)
+            return mr_batch_blame(batch, i, err);
+        ends[i] = halves->text.size;
+    }
+    return 0;
+}
+
 int mr_halves_make(struct mr_halves *halves, const struct mr_batch *batch, struct mr_error *err)
 {
     const struct mr_join_config *config = halves->config;
@@ -151,22 +183,15 @@ int mr_halves_make(struct mr_halves *halves, const struct mr_batch *batch, struc
         }
         return 0;
     }
-    size_t ends[MR_BATCH_RECORDS];
-    halves->text.size = 0;
-    for (size_t i = 0; i < batch->count; i++) {
-        struct mr_slice row = batch->records[i].key;
-        if ((is_left ? make_left(halves, row, err) : make_right(halves, row, err)) < 0)
-            return mr_batch_blame(batch, i, err);
-        ends[i] = halves->text.size;
-    }
+    size_t ends[MR_BATCH_RECORDS] = {0};
+    if (rewrite(halves, batch, ends, err) < 0)
+        return -1;
     const uint8_t *text = mr_buffer_slice(&halves->text).data;
     for (size_t i = 0, start = 0; i < batch->count; start = ends[i++]) {
-        struct mr_record half = batch->records[i];
-        if (!is_left || ends[i] > start)
-            half.key = (struct mr_slice){text + start, ends[i] - start};
-        else
-            half.key = mr_row_without_cr(half.key);
-        halves->records[i] = half;
+        halves->records[i].value = batch->records[i].value;
+        halves->records[i].key = !is_left || ends[i] > start
+                                     ? (struct mr_slice){text + start, ends[i] - start}
+                                     : mr_row_without_cr(batch->records[i].key);
     }
     return 0;
 }
@@ -213,5 +238,6 @@ void mr_halves_free(struct mr_halves *halves)
 {
     mr_buffer_free(&halves->text);
     mr_buffer_free(&halves->scratch);
+    mr_buffer_free(&halves->grid);
     free(halves->fields);
 }

@@ -12,6 +12,7 @@ struct mr_halves {
     struct mr_record records[MR_BATCH_RECORDS];
     struct mr_buffer text;
     struct mr_buffer scratch;
+    struct mr_buffer grid;   /* the fields of a batch, if the table is narrow */
     struct mr_slice *fields; /* of one row */
     size_t field_limit;
 };
