@@ -31,9 +31,10 @@ counter() {
 	awk -F= -v name="$1" '{ sub(/^[ \t]+/, "") } $1 == name { n = $2 } END { print n == "" ? 0 : n }' "$2"
 }
 
-# Sanitizers and emulators use memory of their own.
+# Sanitizers and qemu use memory of their own, which a limit would count, and they stand between
+# the program and a preloaded library.
 skip_if_instrumented() {
-	[[ -z ${MRKIT_INSTRUMENTED:-} ]] || skip "instrumented build"
+	[[ -z ${MRKIT_INSTRUMENTED:-} ]] || skip "cannot work under $MRKIT_INSTRUMENTED"
 }
 
 # within_budget MIB COMMAND...: the command succeeds, and peaks within MIB plus 10% plus 4 MB.

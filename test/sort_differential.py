@@ -7,6 +7,7 @@ Round N depends only on MRKIT_SEED + N, so a failure prints the seed that repeat
 
 import os
 import random
+import re
 import shlex
 import subprocess
 import sys
@@ -14,6 +15,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 GNU_SORT = os.environ.get("MRKIT_GNU_SORT") or "sort"
+# -g compares long doubles, and those of the emulated CPU have more digits than GNU sort's here.
+EMULATED = os.environ.get("MRKIT_INSTRUMENTED") == "qemu"
 
 WORDS = (
     b"a A b B ab aB Ab abc z Z _ ~ . .. - + k K 0 00 -0 -0.0 007 +8 .5 -.5 5. 1.50 1.5 1e3 4e-9 1e "
@@ -152,6 +155,8 @@ def play(rng: random.Random, kind: str) -> None:
     options = make_options(rng, separator)
     count = 3000 if kind == "large" else rng.choice([0, 1, 5, 40, 40, 300, 700])
     lines = make_lines(rng, count, separator.encode() or b" ", kind == "locale")
+    if EMULATED and any("g" in option for option in options):
+        lines = [re.sub(rb"([0-9.,]{15})[0-9.,]+", rb"\1", line) for line in lines]
     ending = b"\n"
     if rng.random() < 0.1 and kind != "locale":
         options.append("-z")
