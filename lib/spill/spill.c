@@ -4,6 +4,7 @@
 #include "spill/spill.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/hash.h"
@@ -52,6 +53,9 @@ struct mr_spill_file *mr_spill_open(const struct mr_spill_config *config, size_t
         mr_spill_close(file);
         return NULL;
     }
+    /* Each run is read from front to back, and the kernel's read-ahead follows them all. This
+     * doubles its requests. Naming the ranges ourselves gets small pages, and measured slower. */
+    (void)posix_fadvise(file->fd, 0, 0, POSIX_FADV_SEQUENTIAL);
     return file;
 }
 
