@@ -43,7 +43,7 @@ setup() {
 		AAAAAAAAAAARU8gAAAAzAABra2tra2tra2tra2tra2tra2tra2tra2tra+HDw8PDw8PDw8PDw8PD
 		w8PDw8PDw8PDQkNuMZt4
 	END
-	refused 'packed: byte 122: damaged gzip data' mr-cat packed
+	refused 'packed: byte 12[23]: damaged gzip data' mr-cat packed # ISA-L reads further on arm64
 }
 
 @test "text that only starts like a compressed file is text" {
