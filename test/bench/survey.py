@@ -3,12 +3,11 @@
 It has no targets. Commands are as in workloads.py.
 """
 
-import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
-from workloads import (COPY, CORES, ROOT, SORT, Runner, Workload, counting, duckdb, gnu, limited,
-                       lines, ours, table, tight_budget)
+from workloads import (BUILD_PLUGIN, COPY, CORES, SORT, Runner, Workload, counting, duckdb, gnu,
+                       limited, lines, ours, table, tight_budget)
 
 DD = replace(COPY, name="dd", referee=True)
 PIPED = "cat in | {} | cat >out"
@@ -89,10 +88,8 @@ def mappers() -> Iterator[Workload]:
                    (tool("rg", "rg --no-unicode -ao 'lib[^ ,]+' in >out", "rg"),))
     yield Workload("map", "exec", "pairs", ours("mr-map --to kv exec:cat -o out in"),
                    (tool("cat | cat", PIPED.format("cat")),))
-    examples = shlex.quote(str(ROOT / "examples/wordcount"))
-    yield replace(
-        mapper("plugin", "packages", "plugin:./words.so", ones.format(1, "")),
-        prepare=f"cc -O2 -shared -fPIC -I{examples}/../../lib/plugin -o words.so {examples}/words.c")
+    yield replace(mapper("plugin", "packages", "plugin:./words.so", ones.format(1, "")),
+                  prepare=BUILD_PLUGIN)
 
 
 def reducers() -> Iterator[Workload]:
@@ -121,6 +118,12 @@ def tools(budget: str) -> Iterator[Workload]:
                        ours(f"mr-partition -r 64 --by {how} --dir parts in", gather), (split,))
     yield Workload("tools", "split", "packages",
                    ours("mr-split -n 64 --dir parts in", "cat parts/* >out && rm -r parts"), (DD,))
+    listed = "--files0-from list"
+    yield Workload("tools", "small-files", "source", ours(f"mr-sort {listed} -o out"),
+                   gnu(listed, "", "{} -o out"),
+                   prepare="mkdir d && split -a5 -l500 in d/ && find d -type f -print0 >list")
+    yield Workload("tools", "sort-zstd", "packages", ours("mr-sort -o out in.zst"),
+                   gnu("", "", "zstd -dc in.zst | {} -o out"), prepare="mr-cat -o in.zst in")
     for count in 2, 500:
         yield Workload("tools", f"merge-{count}", "sorted", ours("mr-merge -o out run-*"),
                        gnu("-m", "", "{} -o out run-*"), prepare=f"split -a3 -n r/{count} in run-")

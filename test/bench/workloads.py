@@ -15,6 +15,9 @@ GNU_SORT = os.environ.get("MRKIT_GNU_SORT", "sort")
 DUCKDB = os.environ.get("MRKIT_DUCKDB", "duckdb")
 SORT = f"{shlex.quote(GNU_SORT)} --parallel={CORES}"
 
+WORDCOUNT = shlex.quote(str(ROOT / "examples/wordcount"))
+BUILD_PLUGIN = f"cc -O2 -shared -fPIC -I{WORDCOUNT}/../../lib/plugin -o words.so {WORDCOUNT}/words.c"
+
 # The least geometric mean of a group's ratios.
 MEAN_TARGETS = {"lines": 6, "keyed": 5, "keyed-tight": 5, "jobs": 3, "jobs-tight": 3}
 
@@ -183,18 +186,17 @@ def jobs(group: str, budget: str) -> Iterator[Workload]:
 
 
 def user_code() -> Iterator[Workload]:
-    examples = shlex.quote(str(ROOT / "examples/wordcount"))
     mapper, reducer = "mawk -f map.awk", "mawk -f reduce.awk"
     yield Workload(
         "code", "streaming", "text",
         ours(f"mr-run --map 'exec:{mapper}' --reduce 'exec:{reducer}' -r {CORES} -o parts in",
              "sort -m parts/part-* >out && rm -r parts"),
-        gnu("", "", f"{mapper} in | {{}} | {reducer} >out"), 2, prepare=f"cp {examples}/*.awk .")
-    built_in = "mr-run --map words --reduce sum in >out"
-    yield Workload(
-        "code", "plugin", "text", ours("mr-run --map plugin:./words.so --reduce sum in >out"),
-        (Runner("built-in", built_in, referee=True),), 1 / 1.5,
-        prepare=f"cc -O2 -shared -fPIC -I{examples}/../../lib/plugin -o words.so {examples}/words.c")
+        gnu("", "", f"{mapper} in | {{}} | {reducer} >out"), 2, prepare=f"cp {WORDCOUNT}/*.awk .")
+    built_in = Runner("built-in", "mr-run --map words --reduce sum in >out", referee=True)
+    words = "plugin:./words.so"
+    for name, reducer in ("plugin", "sum"), ("all-plugin", f"{words} --combine {words}"):
+        yield Workload("code", name, "text", ours(f"mr-run --map {words} --reduce {reducer} in >out"),
+                       (built_in,), 1 / 1.5, prepare=BUILD_PLUGIN)
 
 
 def small() -> Iterator[Workload]:
