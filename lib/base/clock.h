@@ -3,9 +3,14 @@
 
 #include <time.h>
 
-static inline double mr_monotonic_seconds(void)
+static inline double mr_clock_seconds(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+static inline double mr_monotonic_seconds(void)
+{
+    return mr_clock_seconds(CLOCK_MONOTONIC);
 }

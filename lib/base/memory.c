@@ -1,6 +1,7 @@
 #include "base/memory.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -66,4 +67,20 @@ void mr_pages_unmap(void *pages, size_t size)
 {
     if (pages)
         munmap(pages, size >= 2 * HUGE_PAGE_BYTES ? mr_round_up(size, HUGE_PAGE_BYTES) : size);
+}
+
+void mr_pages_populate(void *pages, size_t size)
+{
+#ifdef MADV_POPULATE_WRITE
+    (void)madvise(pages, size, MADV_POPULATE_WRITE);
+#endif
+}
+
+void mr_heap_keep_below(size_t size)
+{
+#ifdef __GLIBC__
+    mallopt(M_MMAP_THRESHOLD, (int)size);
+    mallopt(M_TRIM_THRESHOLD, (int)(4 * size));
+    mallopt(M_ARENA_MAX, 1); /* or each thread reserves address space */
+#endif
 }

@@ -21,6 +21,7 @@ struct user_counter {
 enum screen { SCREEN_FREE, SCREEN_BAR, SCREEN_OUTPUT };
 
 struct mr_meter {
+    bool has_clocks; /* set before any thread starts */
     atomic_int screen;
     atomic_uint_fast64_t done_bytes, activity;
 
@@ -106,6 +107,24 @@ void mr_meter_status(struct mr_meter *meter, const char *text)
         return;
     snprintf(meter->progress.status, sizeof meter->progress.status, "%s", text);
     pthread_mutex_unlock(&meter->lock);
+}
+
+void mr_meter_start_clocks(struct mr_meter *meter)
+{
+    meter->has_clocks = true;
+}
+
+struct mr_stopwatch mr_meter_stopwatch(struct mr_meter *meter, clockid_t clock)
+{
+    return (struct mr_stopwatch){clock, meter && meter->has_clocks ? mr_clock_seconds(clock) : 0};
+}
+
+void mr_meter_time(struct mr_meter *meter, const char *name, struct mr_stopwatch stopwatch)
+{
+    if (meter && meter->has_clocks)
+        mr_meter_count(
+            meter, name,
+            (uint64_t)((mr_clock_seconds(stopwatch.clock) - stopwatch.start) * 1e6 + 0.5));
 }
 
 void mr_meter_count(struct mr_meter *meter, const char *name, uint64_t amount)

@@ -30,11 +30,15 @@ bool mr_meter_screen_for_output(struct mr_meter *meter);
 
 /* Adds to one of the tools' own counters, of which there is a small fixed number. */
 void mr_meter_count(struct mr_meter *meter, const char *name, uint64_t amount);
-/* Adds to one the microseconds since `start`, a reading of the clock. */
-static inline void mr_meter_time(struct mr_meter *meter, const char *name, double start)
-{
-    mr_meter_count(meter, name, (uint64_t)((mr_monotonic_seconds() - start) * 1e6 + 0.5));
-}
+/* Stopwatches add microseconds to such a counter. They run only after mr_meter_start_clocks. */
+struct mr_stopwatch {
+    clockid_t clock;
+    double start;
+};
+void mr_meter_start_clocks(struct mr_meter *meter);
+struct mr_stopwatch mr_meter_stopwatch(struct mr_meter *meter, clockid_t clock);
+void mr_meter_time(struct mr_meter *meter, const char *name, struct mr_stopwatch stopwatch);
+
 /* Adds to a user's counter. Fails past MR_MAX_USER_COUNTERS different ones. */
 enum { MR_MAX_USER_COUNTERS = 10000 };
 MR_MUST_CHECK int mr_meter_count_user(struct mr_meter *meter, const char *group, const char *name,

@@ -48,9 +48,12 @@ struct mr_resources mr_resources_resolve(const struct mr_resource_args *args, ui
     memory = mr_max(memory, MR_MIN_MEMORY_BYTES);
     if (threads == 0)
         threads = tiny ? 1 : mr_limit_cpus();
+    threads = mr_clamp(threads, 1, mr_min(memory / MR_MIB, MR_MAX_THREADS));
+    /* What the heap keeps is outside the budget. */
+    mr_heap_keep_below(mr_clamp(memory / threads / 64, 64 * MR_KIB, 8 * MR_MIB));
     return (struct mr_resources){
         .memory_bytes = memory,
-        .threads = (unsigned)mr_clamp(threads, 1, mr_min(memory / MR_MIB, MR_MAX_THREADS)),
+        .threads = (unsigned)threads,
         .temp = {args->temp_paths.items, args->temp_paths.count},
     };
 }

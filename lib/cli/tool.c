@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <malloc.h>
+
 #include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -63,11 +63,7 @@ static int prepare(struct process *process, struct mr_error *err)
 {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-#ifdef __GLIBC__
-    /* Large buffers go back to the system when freed, and threads reserve no address space. */
-    mallopt(M_MMAP_THRESHOLD, 64 << 10);
-    mallopt(M_ARENA_MAX, 1);
-#endif
+    mr_heap_keep_below(2 * MR_MIB);
     if (fill_closed_streams(err) < 0)
         return -1;
 
@@ -121,6 +117,8 @@ struct mr_tool *mr_tool_start(const struct mr_command *command, int argc, char *
         mr_die(tool, &err);
     }
 
+    if (process.common.stats)
+        mr_meter_start_clocks(tool->meter);
     bool bar = bar_is_welcome(&process);
     if (bar || process.report_fd >= 0) {
         process.monitor = mr_monitor_start(tool->name, tool->meter, bar, process.report_fd, &err);

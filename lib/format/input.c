@@ -97,7 +97,7 @@ static int input_claim(struct mr_source *source, uint64_t *number, struct mr_err
     pthread_mutex_lock(&shared->lock);
     release(turn->file);
     turn->file = NULL;
-    double start = mr_monotonic_seconds();
+    struct mr_stopwatch start = mr_meter_stopwatch(shared->config->meter, CLOCK_THREAD_CPUTIME_ID);
     int claimed = shared->failed ? mr_fail(err, MR_ERR_CANCELLED, "cancelled")
                                  : claim_locked(shared, turn, err);
     mr_meter_time(shared->config->meter, "serial_input_us", start);

@@ -91,7 +91,8 @@ static int write_due_chunks(struct shared *shared, struct mr_error *err)
         shared->queue = chunk->next;
         shared->due_turn += chunk->ends_turn;
         pthread_mutex_unlock(&shared->lock);
-        double start = mr_monotonic_seconds();
+        struct mr_stopwatch start =
+            mr_meter_stopwatch(shared->config.meter, CLOCK_THREAD_CPUTIME_ID);
         if (write_comments(shared, err) < 0 ||
             mr_packer_put(shared->packer, &chunk->content, err) < 0 ||
             (chunk->ends_part && mr_packer_end_part(shared->packer, err) < 0))

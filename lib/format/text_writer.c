@@ -1,6 +1,7 @@
 /* Lines, kv, CSV and TSV. Text that was read in the same format is known to fit it; other records
  * are checked, escaped or quoted. */
 #include "base/memory.h"
+#include "base/simd.h"
 #include "format/formats.h"
 #include "format/table_rows.h"
 #include "format/text.h"
@@ -88,11 +89,35 @@ static int kv_encode(const struct mr_writer *writer, const struct mr_batch *batc
     return encode_text(writer, batch, bytes, true, to, culprit, err);
 }
 
+/* Copies a row with one separator in place of another, unless it has or needs quotes. */
+static bool swap_separators(struct mr_slice row, uint8_t old, uint8_t fresh, uint8_t *to)
+{
+    uint64_t troubles = 0;
+    for (size_t at = 0; at < row.size; at += MR_VECTOR_BYTES) {
+        mr_vector bytes = mr_vector_load(row.data + at), ends = (mr_vector)(bytes == old);
+        mr_vector special =
+            (mr_vector)((bytes == fresh) | (bytes == '"') | (bytes == '\n') | (bytes == '\r'));
+        troubles |= mr_vector_mask(special & ~ends) & mr_low_bits(row.size - at);
+        mr_vector_store(to + at, bytes ^ (ends & (uint8_t)(old ^ fresh)));
+    }
+    return !troubles;
+}
+
 /* Appends each field of a row and a separator after it. */
 static int convert_fields(const struct mr_dialect *from, const struct mr_dialect *into,
                           struct mr_slice row, struct mr_buffer *scratch, struct mr_buffer *to,
                           struct mr_error *err)
 {
+    struct mr_slice plain = from ? mr_row_without_cr(row) : row;
+    if (mr_buffer_reserve(to, plain.size + 1, err) < 0)
+        return -1;
+    if ((!from || (from->separator && !from->spaced)) &&
+        swap_separators(plain, from ? from->separator : '\t', into->separator,
+                        to->data + to->size)) {
+        to->size += plain.size;
+        to->data[to->size++] = into->separator;
+        return 0;
+    }
     for (size_t found = 2; found == 2;) {
         struct mr_slice fields[2] = {row};
         const uint8_t *tab = from ? NULL : memchr(row.data, '\t', row.size);

@@ -88,7 +88,6 @@ static MR_NOINLINE void settle_ties(const struct mr_splitters *splitters,
         mr_tail_set(&ties->tails[ties->open[j]], mr_slice_from(keys[ties->open[j]], depth));
 
     for (size_t open = ties->count, still_open; open > 0; open = still_open) {
-        still_open = 0;
         for (size_t j = 0; j < open; j++) {
             size_t i = ties->open[j];
             uint32_t low = buckets[i], span = ties->spans[i], half = span / 2;
@@ -98,9 +97,12 @@ static MR_NOINLINE void settle_ties(const struct mr_splitters *splitters,
                 passes = !mr_less_fast(mr_slice_from(keys[i], depth),
                                        mr_slice_from(splitters->keys[low + half], depth));
             buckets[i] = low + (-passes & (half + 1));
-            ties->spans[i] = span = (span - passes) / 2;
-            ties->open[still_open] = (uint8_t)i;
-            still_open += span > 0;
+            ties->spans[i] = (span - passes) / 2;
+        }
+        still_open = 0;
+        for (size_t j = 0; j < open; j++) {
+            size_t i = ties->open[still_open] = ties->open[j];
+            still_open += ties->spans[i] > 0;
         }
     }
 }

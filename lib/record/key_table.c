@@ -23,7 +23,7 @@ enum {
     FIRST_CAPACITY = 2048,
     QUADRUPLE_BELOW = 1 << 20, /* slots; a larger table doubles */
     GROW_PERCENT = 55,
-    FULL_PERCENT = 80, /* of a table that cannot grow */
+    FULL_PERCENT = 66, /* of a table that cannot grow */
 };
 
 #define HUGE_PAGE_BYTES (2 * MR_MIB)
@@ -136,26 +136,32 @@ static size_t largest_capacity(const struct mr_key_table *table)
     return bytes / table->slot_bytes;
 }
 
+static void move_slot(const struct slot *from, const struct mr_key_table *table)
+{
+    struct name name = from->name;
+    name.head = tag_of(name) == LONG_TAG ? 0 : name.head;
+    struct slot *to = home_of(table, name);
+    while (to->name.tail)
+        to = slot_after(table, to);
+    to->name = from->name;
+    for (size_t j = 0; j < (table->slot_bytes - sizeof *to) / sizeof *to->cells; j++)
+        to->cells[j] = from->cells[j];
+}
+
+/* Fills a huge page of the new table at a time. */
 static void move_slots(const struct mr_key_table *old, const struct mr_key_table *table)
 {
-    size_t released = 0;
-    for (size_t i = 0; i < old->capacity; i++) {
-        if (i * old->slot_bytes >= released + HUGE_PAGE_BYTES) {
-            /* Only advice: the pages are unmapped in a moment anyway. */
-            (void)madvise(old->slots + released, HUGE_PAGE_BYTES, MADV_DONTNEED);
-            released += HUGE_PAGE_BYTES;
-        }
-        const struct slot *from = slot_at(old, i);
-        struct name name = from->name;
-        if (!name.tail)
-            continue;
-        name.head = tag_of(name) == LONG_TAG ? 0 : name.head;
-        struct slot *to = home_of(table, name);
-        while (to->name.tail)
-            to = slot_after(table, to);
-        to->name = from->name;
-        for (size_t j = 0; j < (old->slot_bytes - sizeof *to) / sizeof *to->cells; j++)
-            to->cells[j] = from->cells[j];
+    size_t size = mapped_bytes(table), moved = 0;
+    for (size_t at = 0; at < size; at += HUGE_PAGE_BYTES) {
+        size_t end = mr_min(at + HUGE_PAGE_BYTES, size);
+        mr_pages_populate(table->slots + at, mr_min(2 * HUGE_PAGE_BYTES, size - at));
+        for (size_t due = (size_t)((unsigned __int128)old->capacity * end / size); moved < due;
+             moved++)
+            if (slot_at(old, moved)->name.tail)
+                move_slot(slot_at(old, moved), table);
+        /* Only advice: the pages are unmapped in a moment anyway. */
+        (void)madvise(old->slots, moved * old->slot_bytes / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES,
+                      MADV_DONTNEED);
     }
 }
 
@@ -199,6 +205,8 @@ static int reserve_arena(struct mr_key_table *table, size_t bytes, struct mr_err
     struct chunk *chunk = mr_pages_map(size, err);
     if (!chunk)
         return -1;
+    if (size < 2 * HUGE_PAGE_BYTES)
+        mr_pages_populate(chunk, size);
     *chunk = (struct chunk){table->chunk, size};
     table->chunk = chunk;
     table->chunk_used = sizeof *chunk;

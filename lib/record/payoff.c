@@ -4,7 +4,7 @@ enum {
     SHORTEST_TRIAL = 4096, /* records, over which a full table's misses are counted */
     FIRST_REVIEW_KEYS = 1 << 16,
     MOST_USEFUL_KEYS = 1 << 24, /* past this, filling a table costs about as much as sorting */
-    REST_FACTOR = 16,           /* records passed by for each one that proved not worth hashing */
+    REST_FACTOR = 16, /* records passed by for each one that has proved not worth hashing */
 };
 
 bool mr_payoff_rests(struct mr_payoff *payoff, size_t count)
@@ -16,8 +16,10 @@ bool mr_payoff_rests(struct mr_payoff *payoff, size_t count)
 
 static bool start_again(struct mr_payoff *payoff, bool paid)
 {
-    *payoff = (struct mr_payoff){payoff->paying_share,
-                                 .rest_records = paid ? 0 : payoff->held_records * REST_FACTOR};
+    uint64_t wasted =
+        paid ? 0 : 2 * mr_min(payoff->wasted_records, MOST_USEFUL_KEYS) + payoff->held_records;
+    *payoff = (struct mr_payoff){payoff->paying_share, .wasted_records = wasted,
+                                 .rest_records = wasted * REST_FACTOR};
     return true;
 }
 

@@ -17,6 +17,7 @@ struct mr_payoff {
         double repeat_share; /* since the review before */
     } review;
     size_t trial_records, trial_misses; /* that the full table has seen lately */
+    uint64_t wasted_records;            /* in vain trials in a row, so that rests grow longer */
     uint64_t rest_records;              /* still to pass by without hashing */
 };
 

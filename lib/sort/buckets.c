@@ -33,13 +33,18 @@ static size_t shared_bytes(struct mr_slice a, struct mr_slice b)
     return mr_common_prefix(a.data, b.data, mr_min(a.size, b.size));
 }
 
-static double repeat_share(const uint8_t *items, const struct mr_entry *sorted, size_t count)
+static struct mr_repetition measure_repetition(const uint8_t *items, const struct mr_entry *sorted,
+                                               size_t count)
 {
-    size_t repeats = 0;
-    for (size_t i = 1; i < count; i++)
-        repeats +=
+    size_t repeats = 0, seconds = 0;
+    for (size_t i = 1, run = 0; i < count; i++) {
+        bool same =
             mr_slice_equal(mr_entry_key(items, sorted[i - 1]), mr_entry_key(items, sorted[i]));
-    return (double)repeats / (double)count;
+        run = same ? run + 1 : 0;
+        repeats += same;
+        seconds += run == 1;
+    }
+    return (struct mr_repetition){(double)repeats / (double)count, (double)seconds / (double)count};
 }
 
 /* Lists ascending splitters inside the sample's bytes, and returns how many. */
@@ -112,7 +117,7 @@ int mr_buckets_choose(struct mr_buckets *buckets, struct mr_sample *sample, size
         return -1;
     }
     MR_SIMD_CALL(mr_kernel_sort)(sample_layout, items, sample->count, 0, sorted);
-    buckets->repeat_share = repeat_share(items, sorted, sample->count);
+    buckets->repetition = measure_repetition(items, sorted, sample->count);
     size_t found = pick_splitters(items, sorted, sample->count, wanted, buckets->splitter_keys);
     free(sorted);
 

@@ -26,11 +26,16 @@ struct mr_bucket {
     bool uniform;                 /* all its sort keys are equal */
 };
 
+struct mr_repetition { /* as shares of a sample */
+    double repeats;    /* keys that equal an earlier one */
+    double seconds;    /* keys that equal just one */
+};
+
 struct mr_buckets {
     struct mr_bucket *list; /* in the order of the output */
     size_t count;
     bool descending;
-    double repeat_share; /* of the sample: keys that equal an earlier one */
+    struct mr_repetition repetition;
 
     /* Only needed until the items are dealt. */
     struct mr_splitters *splitters; /* NULL if there is one bucket */

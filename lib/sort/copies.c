@@ -5,6 +5,15 @@
 /* At a third, source code, in which nearly half of the lines repeat, sorted a quarter slower. */
 #define PAYING_SHARE 0.6
 
+/* A few repeats, spread over many lines, mean that the lines are drawn evenly from a set that a
+ * table may hold; but only a long input makes up for filling it. */
+bool mr_copies_may_pay(struct mr_repetition sample, uint64_t input_bytes)
+{
+    bool is_long = input_bytes == 0 || input_bytes >= 64 * MR_MIB;
+    bool even = sample.seconds >= sample.repeats / 2 && sample.repeats >= 1.0 / 64;
+    return sample.repeats >= 0.45 || (is_long && even);
+}
+
 struct mr_copies *mr_copies_new(size_t memory_bytes, struct mr_error *err)
 {
     struct mr_copies *copies = mr_alloc(1, sizeof *copies, err);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "record/payoff.h"
+#include "sort/buckets.h"
 
 struct mr_copies {
     struct mr_key_table *table;
@@ -15,6 +16,9 @@ struct mr_copies {
     struct mr_record records[MR_BATCH_RECORDS];
     uint32_t counts[MR_BATCH_RECORDS];
 };
+
+/* Whether a table is worth trying on such input. 0 bytes stand for an unknown amount. */
+bool mr_copies_may_pay(struct mr_repetition sample, uint64_t input_bytes);
 
 struct mr_copies *mr_copies_new(size_t memory_bytes, struct mr_error *err);
 void mr_copies_free(struct mr_copies *copies); /* accepts NULL */

@@ -39,21 +39,24 @@ static int sample_batch(struct sampling *sampling, const struct mr_batch *batch,
                         const struct mr_slice *codes, struct mr_buffer *joined,
                         struct mr_error *err)
 {
+    struct mr_slice keys[BLOCK_PROBE_WORTH * KEYS_A_PROBE];
     size_t record_bytes = 0, code_bytes = 0;
     for (size_t i = 0; i < batch->count; i++) {
-        struct mr_slice key = batch->records[i].key;
-        record_bytes += key.size + batch->records[i].value.size + 1;
-        if (codes) {
-            code_bytes += codes[i].size;
-            if (mr_buffer_assign(joined, codes[i], err) < 0 ||
-                mr_buffer_append(joined, key.data, key.size & sampling->sorter->layout.key_mask,
-                                 err) < 0)
-                return -1;
-            key = mr_buffer_slice(joined);
-        }
-        if (mr_sample_add(&sampling->sample, &key, 1, err) < 0)
-            return -1;
+        keys[i] = batch->records[i].key;
+        record_bytes += keys[i].size + batch->records[i].value.size + 1;
+        code_bytes += codes ? codes[i].size : 0;
     }
+    if (codes && mr_buffer_reserve(joined, record_bytes + code_bytes, err) < 0)
+        return -1;
+    uint8_t *end = joined->data;
+    for (size_t i = 0; codes && i < batch->count; i++) {
+        const uint8_t *start = end;
+        end = mempcpy(end, codes[i].data, codes[i].size);
+        end = mempcpy(end, keys[i].data, keys[i].size & sampling->sorter->layout.key_mask);
+        keys[i] = (struct mr_slice){start, (size_t)(end - start)};
+    }
+    if (mr_sample_add(&sampling->sample, keys, batch->count, err) < 0)
+        return -1;
     sampling->records += batch->count;
     sampling->record_bytes += record_bytes;
     sampling->code_bytes += code_bytes;

@@ -14,8 +14,6 @@
 
 /* An input that ends within this is sorted without a sample or a second thread. */
 #define SMALL_INPUT_BYTES (256 * MR_KIB)
-/* A sample with fewer repeats comes from more distinct lines than a table of copies can hold. */
-#define LEAST_REPEAT_SHARE (1.0 / 64)
 
 struct mr_store *mr_sorter_new_head(struct mr_sorter *sorter, struct mr_error *err)
 {
@@ -116,7 +114,7 @@ static bool may_count_copies(const struct mr_sorter *sorter, const struct mr_buc
     const struct mr_sort_config *config = sorter->config;
     return sorter->source->keys_only && !config->has_limit &&
            (config->order->by_key || config->repeats != MR_REPEATS_KEEP) &&
-           buckets->repeat_share >= LEAST_REPEAT_SHARE;
+           mr_copies_may_pay(buckets->repetition, sorter->source->size_bytes);
 }
 
 static int deal_the_rest(struct mr_sorter *sorter, struct mr_store *store, struct mr_error *err)
@@ -156,11 +154,11 @@ static int run(struct mr_sorter *sorter, struct mr_error *err)
             return -1;
 
     struct mr_meter *meter = sorter->config->meter;
-    double began = mr_monotonic_seconds();
+    struct mr_stopwatch began = mr_meter_stopwatch(meter, CLOCK_MONOTONIC);
     struct mr_store *store = start(sorter, err);
     mr_meter_time(meter, "sampling_us", began);
 
-    began = mr_monotonic_seconds();
+    began = mr_meter_stopwatch(meter, CLOCK_MONOTONIC);
     if (!store || deal_the_rest(sorter, store, err) < 0 ||
         mr_order_check_fields(sorter->config->order, err) < 0) {
         mr_store_free(store);
@@ -168,7 +166,7 @@ static int run(struct mr_sorter *sorter, struct mr_error *err)
     }
     mr_meter_time(meter, "dealing_us", began);
 
-    began = mr_monotonic_seconds();
+    began = mr_meter_stopwatch(meter, CLOCK_MONOTONIC);
     sorter->pool.spill_early = false;
     announce_output(sorter, mr_store_buckets(store));
     if (write_store(sorter, store, err) < 0)

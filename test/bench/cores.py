@@ -1,6 +1,6 @@
 """Times each phase on one thread and on two, and projects it onto more.
 
-The serial part of a phase is the time that --stats says was spent in reading under the input's
+The serial part of a phase is the CPU time that --stats says was spent in reading under the input's
 lock, or in the ordered writer. It overlaps the rest, so on N cores the phase takes the longer of
 that and an Nth of the whole. Sampling, starting and ending are taken to gain nothing beyond two.
 """
@@ -52,10 +52,10 @@ def show(name: str, one: dict[str, float], two: dict[str, float]) -> None:
                          f"{one[phase] / projected:.1f}"), flush=True)
 
     if "dealing" not in one:
-        serial = max(one["serial_input"], one["serial_output"])
+        serial = max(two["serial_input"], two["serial_output"])
         row("all", serial, max(serial, one["all"] / PROJECTED_CORES))
         return
-    serials = {"dealing": one["serial_input"], "sorting": one["serial_output"]}
+    serials = {"dealing": two["serial_input"], "sorting": two["serial_output"]}
     projections = {p: max(serial, one[p] / PROJECTED_CORES) for p, serial in serials.items()}
     rest = two["all"] - two["dealing"] - two["sorting"]
     row("all", rest + sum(serials.values()), rest + sum(projections.values()))

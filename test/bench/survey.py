@@ -87,7 +87,7 @@ def mappers() -> Iterator[Workload]:
     yield Workload("map", "grep", "packages", ours("mr-map --to lines 'grep:lib[^ ,]+' -o out in"),
                    (tool("rg", "rg --no-unicode -ao 'lib[^ ,]+' in >out", "rg"),))
     yield Workload("map", "exec", "pairs", ours("mr-map --to kv exec:cat -o out in"),
-                   (tool("cat | cat", PIPED.format("cat")),))
+                   (DD,))
     yield replace(mapper("plugin", "packages", "plugin:./words.so", ones.format(1, "")),
                   prepare=BUILD_PLUGIN)
 
@@ -107,7 +107,7 @@ def reducers() -> Iterator[Workload]:
             f"reduce-{kind}", "first", kind, ours("mr-reduce first -o out in"),
             (tool("mawk", "mawk '$1 != key {print; key = $1}' in >out", "mawk"),))
         yield Workload(f"reduce-{kind}", "exec", kind, ours("mr-reduce exec:cat -o out in"),
-                       (tool("cat | cat", PIPED.format("cat")),))
+                       (DD,))
 
 
 def tools(budget: str) -> Iterator[Workload]:
@@ -140,7 +140,8 @@ def tools(budget: str) -> Iterator[Workload]:
             group, "parts", "pairs",
             ours(f"mr-run {limited(limit)}--from kv --map identity --reduce max -r {2 * CORES} in >out"),
             (duckdb(f"select c1, max(c2) from {table('varchar bigint', chr(9))} "
-                    "group by c1 order by c1", "\t", limit),))
+                    "group by c1 order by c1", "\t", limit),
+             tool("sort", f"{SORT} -S {limit or '128M'} -k1,1 -k2,2nr in | {SORT} -mu -k1,1 >out")))
 
 
 def all_workloads(size: int) -> list[Workload]:
