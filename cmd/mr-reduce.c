@@ -5,13 +5,12 @@
 #include "cli/grouping.h"
 #include "cli/spec.h"
 #include "cli/user_code.h"
-#include "format/pump.h"
+
 #include "task/aggregate.h"
 #include "task/reduce.h"
 
 struct args {
-    bool combining;
-    bool describe;
+    bool unsorted, combining, describe;
     struct mr_key_args keys;
     struct mr_format_args formats;
     struct mr_user_args user;
@@ -19,6 +18,8 @@ struct args {
 };
 
 static const struct mr_option options[] = {
+    MR_OPT_FLAG(0, "unsorted", struct args, unsorted,
+                "sort the input first, for a built-in reducer"),
     MR_OPT_FLAG(0, "combining", struct args, combining,
                 "act as a combiner: write partial states, as a record stream"),
     MR_OPT_FLAG(0, "describe", struct args, describe,
@@ -76,22 +77,13 @@ static int reduce_by_user(const char *spec, const struct mr_reduce_config *confi
     return status;
 }
 
-static int reduce_built_in(struct mr_reduce_config *config, const struct args *args,
-                           struct mr_source *input, struct mr_sink *output, struct mr_error *err)
-{
-    if (args->formats.output.shape.format == MR_FORMAT_KV)
-        config->fold.write_piece = mr_output_write_piece;
-    struct mr_sink *stage = mr_reduce_open(config, output, err);
-    int status =
-        stage && mr_pump(input, stage, config->threads, err) == 0 ? mr_sink_finish(stage, err) : -1;
-    mr_sink_close(stage);
-    return status;
-}
-
 /* `reducer` is NULL unless the spec names a built-in one. */
 static int reduce(struct mr_tool *tool, struct args *args, const char *spec,
                   const struct mr_reducer *reducer, struct mr_error *err)
 {
+    if (args->unsorted && !reducer)
+        return mr_fail(err, MR_ERR_USAGE,
+                       "--unsorted is for built-in reducers; pipe mr-sort into %s", spec);
     struct mr_resources resources = mr_resources_resolve(&args->resources, 0);
     args->formats.input.threads = resources.threads;
     resources.threads = reducer ? resources.threads : 1;
@@ -105,14 +97,17 @@ static int reduce(struct mr_tool *tool, struct args *args, const char *spec,
         .threads = resources.threads,
         .meter = tool->meter,
     };
-    struct mr_grouped_input input = {0};
+    struct mr_grouped_input input = {.unsorted = args->unsorted};
     struct mr_sink *output = NULL;
     int status = -1;
     if (mr_grouped_input_open(&input, spec, &args->keys, &args->formats, tool, &config, err) == 0 &&
         (output = mr_formats_open_output(&args->formats, tool, &input.result, false, &resources,
-                                         io_bytes, err)))
-        status = reducer ? reduce_built_in(&config, args, input.source, output, err)
+                                         io_bytes, err))) {
+        if (args->formats.output.shape.format == MR_FORMAT_KV)
+            config.fold.write_piece = mr_output_write_piece;
+        status = reducer ? mr_grouped_input_reduce(&input, &config, output, err)
                          : reduce_by_user(spec, &config, args, input.source, output, err);
+    }
     if (status == 0)
         status = mr_order_check_fields(input.order, err) < 0 ? -1 : mr_sink_finish(output, err);
     mr_sink_close(output);

@@ -188,3 +188,14 @@ reduces() {
 	refused "no arguments" mr-reduce --describe sum:1
 	refused "no reducer" mr-reduce
 }
+
+@test "--unsorted gives what a pipe from mr-sort does, within the budget" {
+	"$BUILD/bench/generate" csv 12000000 | mr-map --csv fields:3,2:4 >records
+	for reducer in count,sum 'first,median,collect'; do
+		mr-sort -k2,2r records | mr-reduce -k2,2r "$reducer" >expected
+		within_budget 8 mr-reduce --unsorted -k2,2r -S 8M "$reducer" records | cmp - expected
+		mr-reduce --unsorted -k2,2r -j 3 "$reducer" <(cat records) | cmp - expected
+	done
+	mr-sort -r records | mr-reduce --unsorted max | cmp - <(mr-sort records | mr-reduce max)
+	refused "--unsorted is for built-in" mr-reduce --unsorted exec:cat records
+}

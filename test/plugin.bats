@@ -45,6 +45,7 @@ setup_file() {
 	[[ $(job "$THREADED" -n) == *' --combine '* && $(job "$PLUGIN" -n) == *' --combining '* ]]
 	[[ $(job "$THREADED" -n --combine-option -Dmode=none) == *' --combining '* ]]
 	job "$THREADED" | cmp - "$COUNTS"
+	job "$THREADED" -D mode=keys | cmp - <(cut -f1 "$COUNTS")
 	mr-run --map words --combine "$THREADED" --reduce "$THREADED" -r 2 "$TEXT" | sort | cmp - "$COUNTS"
 }
 

@@ -170,7 +170,8 @@ is_one_pipeline() {
 }
 
 add_map_step() {
-	local command
+	local command reducer_sorts=''
+	! is_one_pipeline || [[ $reducer_kind != built-in* ]] || reducer_sorts=' --unsorted'
 	map_words "$1"
 	command=${TOOLS}mr-map$quoted$SPLIT
 	if ((parts == 0)); then
@@ -181,7 +182,7 @@ add_map_step() {
 	else
 		command+=$SMALL
 	fi
-	((parts == 0)) || command+=" | ${TOOLS}mr-sort$sort_words$LARGE"
+	[[ $parts == 0 || $reducer_sorts ]] || command+=" | ${TOOLS}mr-sort$sort_words$LARGE"
 	if [[ $combiner != none && ! $combine_in_map ]]; then
 		code_words "$combiner"
 		# Only the same built-in can go on from a built-in's partial states.
@@ -195,8 +196,8 @@ add_map_step() {
 		command+=${words[partition-option]-}$LARGE
 	fi
 	if is_one_pipeline; then
-		quote "$reducer"
-		command+=" | ${TOOLS}mr-reduce$quoted${words[reduce-option]-}$SMALL$part_words$OUTPUT"
+		code_words "$reducer"
+		command+=" | ${TOOLS}mr-reduce$reducer_sorts$quoted${words[reduce-option]-}$LARGE$part_words$OUTPUT"
 	elif ((parts > 0)); then
 		command+=$stored_words$OUTPUT
 	fi

@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+#include "format/pump.h"
+#include "sort/sort.h"
+
 /* The last field that the -k options reach, or 0 if one runs to the end of the key. */
 static size_t last_key_field(const struct mr_keyspec *spec)
 {
@@ -18,7 +21,7 @@ static size_t last_key_field(const struct mr_keyspec *spec)
 static struct mr_shape result_shape(const struct mr_grouped_input *input,
                                     const struct mr_fold_config *fold)
 {
-    const struct mr_shape *shape = mr_input_shape(input->source);
+    const struct mr_shape *shape = &input->shape;
     bool identity = fold->reducer && fold->reducer->column_count == 0;
     struct mr_shape result = {.partial = identity ? shape->partial : NULL};
     if (identity || fold->combining)
@@ -38,7 +41,10 @@ int mr_grouped_input_open(struct mr_grouped_input *input, const char *spec,
     if (mr_keys_prepare(keys, &formats->input, err) < 0 ||
         !(input->source = mr_formats_open_input(formats, tool, err)))
         return -1;
-    const struct mr_shape *shape = mr_input_shape(input->source);
+    input->shape = *mr_input_shape(input->source);
+    if (input->unsorted)
+        input->shape.order = NULL;
+    const struct mr_shape *shape = &input->shape;
     if (mr_reducer_check_partial(spec, shape->partial, err) < 0)
         return -1;
     input->order = shape->order ? mr_order_parse(shape->order, &keys->spec, MR_FOR_GROUPING, err)
@@ -64,4 +70,31 @@ void mr_grouped_input_close(struct mr_grouped_input *input)
     mr_order_free(input->prefix);
     mr_order_free(input->order);
     mr_source_close(input->source);
+}
+
+int mr_grouped_input_reduce(struct mr_grouped_input *input, struct mr_reduce_config *config,
+                            struct mr_sink *output, struct mr_error *err)
+{
+    struct mr_sort_config sort = {input->order, .threads = config->threads,
+                                  .spill = config->fold.spill, .meter = config->meter};
+    if (input->unsorted) {
+        size_t for_folds =
+            config->memory_bytes / (mr_reducer_keeps_many(config->fold.reducer) ? 2 : 16);
+        sort.memory_bytes = config->memory_bytes - for_folds;
+        config->memory_bytes = for_folds;
+        struct mr_sort_shares shares = mr_sort_shares(&sort, input->source->size_bytes);
+        mr_input_set_turn_bytes(input->source, shares.turn_bytes);
+        config->threads = shares.threads;
+    }
+    struct mr_sink *stage = mr_reduce_open(config, output, err);
+    if (!stage)
+        return -1;
+    /* The stage has memory for no more clones than it says. */
+    sort.threads = config->threads > 1 ? config->threads : sort.threads;
+    int status = input->unsorted ? mr_sort(input->source, stage, &sort, err)
+                                 : mr_pump(input->source, stage, config->threads, err);
+    if (status == 0)
+        status = mr_sink_finish(stage, err);
+    mr_sink_close(stage);
+    return status;
 }

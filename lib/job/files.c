@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -109,6 +110,9 @@ int mr_path_send(const char *path, int fd, const char *name, struct mr_error *er
     int from = open(path, O_RDONLY | O_CLOEXEC);
     if (from < 0)
         return mr_fail_errno(err, "%s", path);
+    /* sendfile refuses a file that is open for appending. The loop goes on from where it stops. */
+    while (sendfile(fd, from, NULL, MR_GIB) > 0)
+        continue;
     uint8_t *block = mr_alloc(1, COPY_BYTES, err);
     ssize_t got = -1;
     while (block && (got = mr_read_some(from, block, COPY_BYTES, path, err)) > 0)
