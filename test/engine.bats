@@ -123,3 +123,26 @@ holds_up() {
 	script -qec 'mr-sort -o output /dev/null' screen </dev/null
 	run ! grep -q 'B/s' screen
 }
+
+@test "long lines are sorted where they lie, under every option" {
+	mawk 'BEGIN {
+		srand(2)
+		for (pad = "x"; length(pad) < 40000; ) pad = pad pad
+		for (i = 0; i < 170; i++) {
+			for (j = rand() * 4; j > 1; j--) printf "%d%s", rand() * 2, substr(pad, 1, rand() < 0.8 ? 65000 : 45)
+			print "", int(rand() * 3)
+		}
+	}' >input
+	for options in '' -r -u '-s -k1,1' '-su -k1,1r'; do
+		# shellcheck disable=SC2086 # several words
+		{
+			sort $options input >expected
+			mr-sort $options input | cmp - expected
+			within_budget 8 mr-sort -S 8M --stats -o output $options < <(cat input) 2>stats
+		}
+		cmp output expected
+		(($(counter buckets_sorted_by_tags stats) > 0 && $(counter spilled_bytes stats) > 0))
+	done
+	mr-sort -S 8M --count input | cmp - <(sort input | uniq -c)
+	mr-sort -S 8M --limit 150 input | cmp - <(sort input | head -n 150)
+}

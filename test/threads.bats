@@ -22,6 +22,7 @@ same_on_threads() {
 
 @test "sorting a file by keys" { same_on_threads 'mr-sort $threads -s -k2,2 -k6,6nr logs'; }
 @test "sorting copies" { same_on_threads 'cut -d" " -f2,3,7 logs | mr-sort $threads'; }
+@test "sorting long lines" { same_on_threads 'base64 -w 40000 logs | mr-sort $threads'; }
 @test "sorting a pipe" { same_on_threads 'cat logs | mr-sort $threads'; }
 @test "sorting a table" { same_on_threads 'mr-sort $threads --csv -k3,3 -k4,4nr csv'; }
 @test "merging" { same_on_threads 'sort csv >a && mr-merge $threads a a <(cat a)'; }

@@ -56,7 +56,7 @@ static int claim_task(struct draining *draining, unsigned worker, struct mr_work
     bool keep_all = sorter->config->repeats == MR_REPEATS_KEEP;
     for (; draining->cursor.bucket < draining->end; next_bucket(draining)) {
         const struct mr_bucket *bucket = &draining->buckets[draining->cursor.bucket];
-        int found = bucket->count > 0 && (!sorter->config->has_limit || sorter->records_left > 0);
+        int found = bucket->count > 0 && mr_sorter_wants_more(sorter);
         if (found && bucket->uniform) {
             space->items.size = 0;
             found = mr_store_read(&draining->cursor, sorter->workers[worker].spiller, &space->items,
@@ -173,7 +173,7 @@ static struct survey survey_buckets(const struct mr_sorter *sorter,
     for (; survey.end < buckets->count; survey.end++) {
         const struct mr_bucket *bucket = &buckets->list[survey.end];
         uint64_t cost = mr_bucket_cost(bucket->count, bucket->bytes);
-        if (!bucket->uniform && bucket->count > 1 && cost > most_cost)
+        if (!bucket->uniform && cost > most_cost)
             break;
         survey.cost += cost;
         most_count = mr_max(most_count, bucket->uniform ? 0 : bucket->count);
@@ -185,17 +185,25 @@ static struct survey survey_buckets(const struct mr_sorter *sorter,
     return survey;
 }
 
+int mr_sorter_open_sinks(struct mr_sorter *sorter, uint64_t work_bytes, struct mr_error *err)
+{
+    struct mr_sink *sink = sorter->workers->sink;
+    unsigned threads =
+        sink->ops->clone && !sorter->config->has_limit ? mr_sorter_threads(sorter, work_bytes) : 1;
+    for (unsigned i = 1; i < threads; i++)
+        if (!sorter->workers[i].sink && !(sorter->workers[i].sink = sink->ops->clone(sink, err)))
+            return -1;
+    return (int)threads;
+}
+
 int mr_drain(struct mr_sorter *sorter, struct mr_store *store, size_t *next, struct mr_error *err)
 {
     const struct mr_buckets *buckets = mr_store_buckets(store);
     struct survey survey = survey_buckets(sorter, buckets, *next);
-    struct mr_sink *sink = sorter->workers->sink;
-    unsigned threads = mr_sorter_threads(sorter, survey.cost);
-    if (!sink->ops->clone || sorter->config->has_limit || buckets->count == 1)
-        threads = 1;
-    for (unsigned i = 1; i < threads; i++)
-        if (!sorter->workers[i].sink && !(sorter->workers[i].sink = sink->ops->clone(sink, err)))
-            return -1;
+    int opened = mr_sorter_open_sinks(sorter, buckets->count > 1 ? survey.cost : 0, err);
+    if (opened < 0)
+        return -1;
+    unsigned threads = (unsigned)opened;
 
     size_t needed = mr_min(threads * survey.space_bytes, sorter->pool.limit_bytes);
     if (mr_make_room(sorter, store, *next, needed, err) < 0)

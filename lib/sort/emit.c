@@ -119,3 +119,15 @@ int mr_emit_bucket(struct mr_sorter *sorter, const struct mr_workspace *space,
                             bucket->count + bucket->more_copies, err);
     return held < 0 ? -1 : write_records(&emitter, (size_t)held, err);
 }
+
+int mr_emit_item(struct mr_sorter *sorter, struct mr_item item, uint64_t repeats,
+                 struct mr_sink *sink, struct mr_error *err)
+{
+    struct emitter emitter;
+    emitter.sorter = sorter;
+    emitter.sink = sink;
+    ssize_t held = sorter->config->repeats == MR_REPEATS_KEEP
+                       ? put_copies(&emitter, 0, mr_item_record(item), item.copies, err)
+                       : put_first_of(&emitter, 0, item, repeats, err);
+    return held < 0 ? -1 : write_records(&emitter, (size_t)held, err);
+}

@@ -1,4 +1,5 @@
 /* Every size that the sort works with, from the budget and the size of the input. */
+#include "base/memory.h"
 #include "sort/sorter.h"
 
 #define BUDGET_A_THREAD (2 * MR_MIB)
@@ -92,6 +93,8 @@ void mr_sorter_note_long_item(struct mr_sorter *sorter, size_t size)
         if (size < sorter->config->memory_bytes)
             sorter->pool.limit_bytes = pool - mr_min(copies, pool / 2);
         mr_arena_trim(&sorter->pool.arena, sorter->pool.limit_bytes);
+        if (copies <= pool / 2 && size < 8 * MR_MIB) /* or each is faulted in anew */
+            mr_heap_keep_below(2 * size);
     }
     pthread_mutex_unlock(&sorter->pool.lock);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sort/arena.h"
+#include "sort/item.h"
 #include "spill/spill.h"
 
 struct mr_run {
@@ -27,6 +28,6 @@ static inline struct mr_slice mr_run_slice(const struct mr_run *run, size_t buck
 
 /* Writes buckets `first_bucket` to `bucket_count` - 1 of consecutive runs in memory as one run,
  * and sets its `index`. */
-MR_MUST_CHECK int mr_runs_write(const struct mr_run *runs, size_t count, size_t first_bucket,
-                                size_t bucket_count, struct mr_run *spilled,
+MR_MUST_CHECK int mr_runs_write(struct mr_layout layout, const struct mr_run *runs, size_t count,
+                                size_t first_bucket, size_t bucket_count, struct mr_run *spilled,
                                 struct mr_spiller *spiller, struct mr_error *err);

@@ -7,7 +7,8 @@
  *
  * A stream cannot be probed, so its first stretch, the head, is held as one bucket and sampled
  * instead. If the sample misleads, as it does on a sorted pipe, some bucket comes out too large.
- * That bucket is sampled whole and dealt again, by the same three steps.
+ * That bucket is sampled whole and dealt again, by the same three steps; or, if its items
+ * are long, sorted where they lie.
  */
 #include "base/memory.h"
 #include "sort/sorter.h"
@@ -52,9 +53,14 @@ static int write_store(struct mr_sorter *sorter, struct mr_store *store, struct 
     mr_buckets_drop_splitters(buckets);
     int result;
     for (size_t next = 0; (result = mr_drain(sorter, store, &next, err)) == 0; next++) {
-        if (next == buckets->count || (sorter->config->has_limit && sorter->records_left == 0))
+        if (next == buckets->count || !mr_sorter_wants_more(sorter))
             break;
         const struct mr_bucket *large = &buckets->list[next];
+        if (mr_tags_suit(sorter, large)) {
+            if ((result = mr_tags_write(sorter, store, next, err)) < 0)
+                break;
+            continue;
+        }
         size_t wanted = mr_sort_plan_buckets(&sorter->plan, large->count, large->bytes);
         size_t room = mr_min(large->bytes + large->bytes / 2, sorter->pool.limit_bytes * 3 / 4);
         struct mr_store *finer = NULL;
@@ -83,10 +89,9 @@ static struct mr_store *start_from_head(struct mr_sorter *sorter, struct mr_erro
              ? mr_select(sorter, &head, err)
              : mr_deal_source(sorter, head, sorter->plan.head_bytes, err)) < 0)
         goto done;
-    if (sorter->source_ended)
-        return head;
-
     const struct mr_bucket *seen = mr_store_buckets(head)->list;
+    if (sorter->source_ended || mr_tags_suit(sorter, seen))
+        return head;
     uint64_t bytes = sorter->source->size_bytes;
     uint64_t count = bytes > seen->bytes ? bytes / (seen->bytes / seen->count) : 0;
     store = deal_again(sorter, head, 0, mr_sort_plan_buckets(&sorter->plan, count, bytes), err);
@@ -194,6 +199,7 @@ int mr_sort(struct mr_source *source, struct mr_sink *sink, const struct mr_sort
     sorter.spill.expected_bytes = source->size_bytes;
     sorter.spill.meter = config->meter;
     sorter.pool = (struct mr_pool){
+        .layout = sorter.layout,
         .spill = &sorter.spill,
         .spill_files = (unsigned)mr_max(mr_min(threads, 8), config->spill.temp->count),
         .generation_bytes = sorter.plan.generation_bytes,

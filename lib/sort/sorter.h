@@ -56,6 +56,11 @@ struct mr_sorter {
     uint64_t records_left; /* to write, under a limit */
 };
 
+static inline bool mr_sorter_wants_more(const struct mr_sorter *sorter)
+{
+    return !sorter->config->has_limit || sorter->records_left > 0;
+}
+
 /* plan.c: long items cost each thread several copies, so they leave room for fewer threads and
  * fewer runs. */
 unsigned mr_sorter_threads(const struct mr_sorter *sorter, uint64_t work_bytes);
@@ -116,9 +121,23 @@ MR_MUST_CHECK int mr_emit_bucket(struct mr_sorter *sorter, const struct mr_works
                                  const struct mr_bucket *bucket, struct mr_sink *sink,
                                  struct mr_error *err);
 
+/* One item, which is the first of `repeats` records unless all are kept. */
+MR_MUST_CHECK int mr_emit_item(struct mr_sorter *sorter, struct mr_item item, uint64_t repeats,
+                               struct mr_sink *sink, struct mr_error *err);
+
+/* tags.c: write a bucket that is too large to sort but has few items, of at least this on average.
+ */
+#define MR_TAGGED_ITEM_BYTES (32 * MR_KIB)
+bool mr_tags_suit(const struct mr_sorter *sorter, const struct mr_bucket *bucket);
+MR_MUST_CHECK int mr_tags_write(struct mr_sorter *sorter, struct mr_store *store, size_t bucket,
+                                struct mr_error *err);
+
 /* drain.c: write the buckets from *next on, stopping at one that is too large to sort. */
 MR_MUST_CHECK int mr_drain(struct mr_sorter *sorter, struct mr_store *store, size_t *next,
                            struct mr_error *err);
+/* Returns how many workers should write that much, each of which then has a sink; or -1. */
+MR_MUST_CHECK int mr_sorter_open_sinks(struct mr_sorter *sorter, uint64_t work_bytes,
+                                       struct mr_error *err);
 /* Spills buckets from `first_bucket` on until the pool has `size` bytes to spare, if it can. */
 MR_MUST_CHECK int mr_make_room(struct mr_sorter *sorter, struct mr_store *store,
                                size_t first_bucket, size_t size, struct mr_error *err);

@@ -166,8 +166,8 @@ static int spill_generation(struct mr_store *store, size_t first_bucket, struct 
 
     pthread_mutex_unlock(&pool->lock);
     struct mr_run spilled = {.position = runs->position, .file = disk->file};
-    int result =
-        mr_runs_write(runs, count, first_bucket, store->buckets.count, &spilled, spiller, err);
+    int result = mr_runs_write(pool->layout, runs, count, first_bucket, store->buckets.count,
+                               &spilled, spiller, err);
     free(runs);
     pthread_mutex_lock(&pool->lock);
 
@@ -330,33 +330,78 @@ static int check_complete(const struct mr_bucket_cursor *cursor, struct mr_error
     return mr_spill_damaged(disk->file, err);
 }
 
+enum place { NOWHERE, IN_MEMORY, ON_DISK };
+
+/* Moves on until the cursor is in a frame or at a run in memory. Returns which, or -1. */
+static int find_next(struct mr_bucket_cursor *cursor, struct mr_error *err)
+{
+    const struct mr_store *store = cursor->store;
+    for (; cursor->frames[0] >= cursor->frames[1]; cursor->run++) {
+        if (cursor->run == store->run_count)
+            return check_complete(cursor, err) < 0 ? -1 : NOWHERE;
+        const struct mr_run *run = &store->runs[cursor->run];
+        if (mr_run_slice(run, cursor->bucket).size > 0)
+            return IN_MEMORY;
+        if (run->file &&
+            mr_spill_read_index(run->file, run->index, cursor->bucket, cursor->frames, err) < 0)
+            return -1;
+    }
+    return ON_DISK;
+}
+
 int mr_store_read(struct mr_bucket_cursor *cursor, struct mr_spiller *spiller, struct mr_buffer *to,
                   size_t enough_bytes, struct mr_error *err)
 {
-    const struct mr_store *store = cursor->store;
-    size_t before = to->size;
-    bool exhausted = false;
-    while (to->size < enough_bytes && !exhausted) {
-        const struct mr_run *run = store->runs + cursor->run;
-        int result = 0;
-        if (cursor->frames[0] < cursor->frames[1]) {
-            result = mr_spill_read(run[-1].file, spiller, &cursor->frames[0], to, err);
-        } else if (cursor->run == store->run_count) {
-            exhausted = true;
-        } else if (run->file) {
-            result =
-                mr_spill_read_index(run->file, run->index, cursor->bucket, cursor->frames, err);
-            cursor->run++;
-        } else {
-            result = read_memory(cursor, to, enough_bytes - to->size, err);
-        }
-        if (result < 0)
+    const struct mr_run *runs = cursor->store->runs;
+    size_t first = to->size;
+    for (int place; to->size < enough_bytes && (place = find_next(cursor, err)) != NOWHERE;) {
+        size_t before = to->size;
+        if (place < 0 ||
+            (place == ON_DISK
+                 ? mr_spill_read(runs[cursor->run - 1].file, spiller, &cursor->frames[0], to, err)
+                 : read_memory(cursor, to, enough_bytes - before, err)) < 0)
             return -1;
+        cursor->done_bytes += to->size - before;
     }
-    cursor->done_bytes += to->size - before;
-    if (exhausted && check_complete(cursor, err) < 0)
+    return to->size > first;
+}
+
+/* Moves piece->frame on to the next. */
+static int load_piece(struct mr_piece *piece, struct mr_spiller *spiller, struct mr_buffer *frame,
+                      struct mr_slice *items, struct mr_error *err)
+{
+    frame->size = 0;
+    if (piece->file && mr_spill_read(piece->file, spiller, &piece->frame, frame, err) < 0)
         return -1;
-    return to->size > before;
+    *items = piece->file ? mr_buffer_slice(frame) : piece->items;
+    return 0;
+}
+
+int mr_piece_load(struct mr_piece piece, struct mr_spiller *spiller, struct mr_buffer *frame,
+                  struct mr_slice *items, struct mr_error *err)
+{
+    return load_piece(&piece, spiller, frame, items, err);
+}
+
+int mr_store_visit(struct mr_bucket_cursor *cursor, struct mr_spiller *spiller,
+                   struct mr_buffer *frame, struct mr_piece *piece, struct mr_slice *items,
+                   struct mr_error *err)
+{
+    const struct mr_run *runs = cursor->store->runs;
+    int place = find_next(cursor, err);
+    if (place <= NOWHERE)
+        return place;
+    if (place == ON_DISK)
+        *piece = (struct mr_piece){runs[cursor->run - 1].file, .frame = cursor->frames[0]};
+    else
+        *piece = (struct mr_piece){.items = mr_run_slice(&runs[cursor->run++], cursor->bucket)};
+    struct mr_piece next = *piece;
+    if (load_piece(&next, spiller, frame, items, err) < 0)
+        return -1;
+    if (place == ON_DISK)
+        cursor->frames[0] = next.frame;
+    cursor->done_bytes += items->size;
+    return 1;
 }
 
 int mr_store_release(struct mr_store *store, size_t bucket, struct mr_error *err)

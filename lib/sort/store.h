@@ -15,6 +15,7 @@
 
 /* What all the stores of one sort share. */
 struct mr_pool {
+    struct mr_layout layout;
     const struct mr_spill_config *spill;
     unsigned spill_files;    /* of each store, and so how many threads can spill at once */
     size_t generation_bytes; /* how much one spill writes */
@@ -68,6 +69,24 @@ struct mr_bucket_cursor {
 /* Appends whole items to `to` until it holds about `enough_bytes`: 1, or 0 if none were left. */
 MR_MUST_CHECK int mr_store_read(struct mr_bucket_cursor *cursor, struct mr_spiller *spiller,
                                 struct mr_buffer *to, size_t enough_bytes, struct mr_error *err);
+
+/* Some whole items, which stay where they are until the store next changes. */
+struct mr_piece {
+    struct mr_spill_file *file; /* NULL if they are in memory */
+    union {
+        uint64_t frame;
+        struct mr_slice items;
+    };
+};
+
+/* Only a piece on disk is copied, into `frame`. */
+MR_MUST_CHECK int mr_piece_load(struct mr_piece piece, struct mr_spiller *spiller,
+                                struct mr_buffer *frame, struct mr_slice *items,
+                                struct mr_error *err);
+/* Finds and loads the next piece: 1, or 0 if none was left. */
+MR_MUST_CHECK int mr_store_visit(struct mr_bucket_cursor *cursor, struct mr_spiller *spiller,
+                                 struct mr_buffer *frame, struct mr_piece *piece,
+                                 struct mr_slice *items, struct mr_error *err);
 
 /* Gives back the disk space of the buckets before `bucket`. */
 MR_MUST_CHECK int mr_store_release(struct mr_store *store, size_t bucket, struct mr_error *err);
