@@ -236,18 +236,65 @@ static MR_ALWAYS_INLINE int encode(struct mr_encoder *encoder, const struct mr_b
     return 0;
 }
 
+/* As under a bare -n or -g. */
+static bool is_lone_number(const struct mr_order_plan *plan)
+{
+    const struct mr_key *key = plan->keys;
+    return !plan->has_fields && !plan->table && plan->coded_count == 1 && !key->trimmed &&
+           (key->route == MR_ROUTE_NUMBER ||
+            (key->route == MR_ROUTE_OTHER && key->kind == MR_KIND_GENERAL));
+}
+
+/* Reading a number and writing its code is one long chain of steps, which leaves a CPU little to
+ * overlap. So a few numbers are read, and then those are written. */
+static int encode_lone_numbers(struct mr_encoder *encoder, const struct mr_batch *batch,
+                               struct mr_slice *codes, struct mr_error *err)
+{
+    enum { STEP = 32 };
+    const struct mr_points points = points_of(encoder->plan);
+    const uint64_t flip = encoder->plan->keys->flip;
+    const bool general = encoder->plan->keys->kind == MR_KIND_GENERAL;
+    size_t bytes = batch->count * CODE_MARGIN;
+    for (size_t i = 0; i < batch->count; i++)
+        bytes += batch->records[i].key.size;
+    encoder->codes.size = 0;
+    if (mr_buffer_reserve(&encoder->codes, bytes, err) < 0)
+        return -1;
+
+    uint8_t *to = encoder->codes.data;
+    for (size_t first = 0; first < batch->count; first += STEP) {
+        const struct mr_record *records = batch->records + first;
+        size_t count = mr_min(STEP, batch->count - first);
+        struct mr_number numbers[STEP];
+        struct mr_scientific floats[STEP];
+        bool exact[STEP];
+        for (size_t i = 0; i < count; i++)
+            numbers[i] = mr_number_scan(records[i].key, mr_skip_blanks(records[i].key, 0), points);
+        for (size_t i = 0; general && i < count; i++)
+            exact[i] = mr_scientific_of(records[i].key, numbers[i], &floats[i]) &&
+                       mr_scientific_is_exact(&floats[i]);
+        for (size_t i = 0; i < count; i++) {
+            uint8_t *start = to;
+            if (!general)
+                to = mr_put_number(to, numbers[i], flip);
+            else if (exact[i])
+                to = mr_put_scientific(to, &floats[i], flip);
+            else if (!(to = put_other(encoder, to, encoder->plan->keys, records[i].key, err)))
+                return mr_batch_blame(batch, first + i, err);
+            codes[first + i] = (struct mr_slice){start, (size_t)(to - start)};
+        }
+    }
+    return 0;
+}
+
 int MR_SIMD_NAME(mr_encode_batch)(struct mr_encoder *encoder, const struct mr_batch *batch,
                                   struct mr_slice *codes, struct mr_error *err)
 {
     const struct mr_order_plan *plan = encoder->plan;
     struct view view = {plan->keys,      plan->coded_count, points_of(plan),
                         plan->separator, plan->table,       plan->point_in_doubt};
-    if (!plan->has_fields && view.count == 1 && view.keys->route == MR_ROUTE_NUMBER &&
-        !view.keys->trimmed && !view.table) { /* sort -n: with these constant, a third faster */
-        const struct mr_key key = *view.keys;
-        view = (struct view){&key, 1, view.points, .table = false};
-        return encode(encoder, batch, codes, view, false, MR_SPLIT_BLANKS, err);
-    }
+    if (is_lone_number(plan))
+        return encode_lone_numbers(encoder, batch, codes, err);
     if (!plan->has_fields)
         return encode(encoder, batch, codes, view, false, MR_SPLIT_BLANKS, err);
     switch (plan->splitting) {

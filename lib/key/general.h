@@ -49,13 +49,11 @@ static MR_ALWAYS_INLINE bool mr_exponent_scan(struct mr_slice text, size_t *at, 
     return true;
 }
 
-/* False for all but a decimal of up to MR_GENERAL_DIGITS significant digits. */
-static MR_ALWAYS_INLINE bool mr_scientific_scan(struct mr_slice text, struct mr_points points,
-                                                struct mr_scientific *result)
+/* Reads on from what -n would. False for all but a decimal of up to MR_GENERAL_DIGITS significant
+ * digits. */
+static MR_ALWAYS_INLINE bool mr_scientific_of(struct mr_slice text, struct mr_number number,
+                                              struct mr_scientific *result)
 {
-    size_t at = mr_skip_blanks(text, 0);
-    at += at + 1 < text.size && text.data[at] == '+' && text.data[at + 1] != '-';
-    struct mr_number number = mr_number_scan(text, at, points);
     result->end = number.end;
     if (!number.has_digits || (number.end < text.size && (text.data[number.end] | 0x20) == 'x') ||
         !mr_exponent_scan(text, &result->end, &result->exponent))
@@ -78,6 +76,14 @@ static MR_ALWAYS_INLINE bool mr_scientific_scan(struct mr_slice text, struct mr_
                                                 (mr_vector_load(after_point + i) & ~in_whole));
     }
     return true;
+}
+
+static MR_ALWAYS_INLINE bool mr_scientific_scan(struct mr_slice text, struct mr_points points,
+                                                struct mr_scientific *result)
+{
+    size_t at = mr_skip_blanks(text, 0);
+    at += at + 1 < text.size && text.data[at] == '+' && text.data[at + 1] != '-';
+    return mr_scientific_of(text, mr_number_scan(text, at, points), result);
 }
 
 static MR_ALWAYS_INLINE bool mr_scientific_is_exact(const struct mr_scientific *number)

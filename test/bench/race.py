@@ -33,7 +33,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--margin", type=float, default=1.5,
         help="stop a peer that has taken this multiple of the best peer's time (1.5)")
     add("--lead", type=float,
-        help="stop any peer that has taken this multiple of our time; if all are, nothing checks us")
+        help="stop any peer that has taken this multiple of our time; 0 runs none")
     add("--patience", type=float, default=20,
         help="do not repeat a peer that takes more seconds than this (20)")
     add("--results", type=Path, default=inputs.BUILD / "bench.tsv", help="the results file")
@@ -98,7 +98,7 @@ def race_peers(workload: Workload, ours: Result, args: argparse.Namespace) -> li
 def race(workload: Workload, kept: list[Result], args: argparse.Namespace) -> list[Result]:
     with inputs.staged(workload.kind, workload.size or args.size, args.data, workload.prepare):
         rows = race_us(workload, args)
-        if args.ours_only and kept or rows[0].outcome != "ok":
+        if args.ours_only and kept or args.lead == 0 or rows[0].outcome != "ok":
             return rows + kept
         return rows + race_peers(workload, rows[0], args)
 

@@ -44,7 +44,7 @@ def judge(workload: Workload, size: int, results: list[Result]) -> Standing | No
     fault = ""
     if ours.outcome != "ok":
         fault = "FAILED"
-    elif stopped and not finished:
+    elif not finished and (stopped or not rows):
         agreeing = stopped
     elif not finished:
         fault = "UNCHECKED"
@@ -59,9 +59,13 @@ def verdict(target: str, met: bool) -> str:
 
 def row(standing: Standing) -> str:
     workload, ours, peer = standing.workload, standing.ours, standing.peer
-    if standing.fault or not peer:
+    if standing.fault:
         return f"{workload.id:<22} {standing.fault}"
     copies = ours.seconds / standing.copy.seconds
+    places = 4 if ours.seconds < 0.1 else 2
+    own = workload.id, f"{ours.seconds:.{places}f}", ours.peak_kib // 1024, f"{copies:.1f}"
+    if not peer:
+        return ROW.format(*own, "", "", "", "unchecked")
     targets = []
     if workload.target:
         targets.append(verdict(f"{workload.target:.2g}x", standing.ratio >= workload.target))
@@ -71,10 +75,8 @@ def row(standing: Standing) -> str:
         targets.append(verdict(f"{workload.most_seconds} s", ours.seconds < workload.most_seconds))
     if peer.outcome == "cut":
         targets.append("or more; unchecked")
-    places = 4 if ours.seconds < 0.1 else 2
-    return ROW.format(workload.id, f"{ours.seconds:.{places}f}", ours.peak_kib // 1024,
-                      f"{copies:.1f}", peer.runner + "*" * standing.kept,
-                      f"{peer.seconds:.{places}f}", f"{standing.ratio:.2f}", ", ".join(targets))
+    return ROW.format(*own, peer.runner + "*" * standing.kept, f"{peer.seconds:.{places}f}",
+                      f"{standing.ratio:.2f}", ", ".join(targets))
 
 
 def text(standings: list[Standing], workloads: list[Workload]) -> Iterator[str]:
