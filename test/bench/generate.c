@@ -27,7 +27,7 @@ struct maker {
     char *at;
     uint64_t line_number;
     struct word *words; /* the commonest first */
-    char **given; /* the lines of standard input */
+    char **given;       /* the lines of standard input */
     size_t given_count;
     uint64_t group;
 };
@@ -297,24 +297,15 @@ static const struct kind {
     void (*line)(struct maker *m);
     void (*prepare)(struct maker *m);
 } kinds[] = {
-    {"hundred", hundred_line, NULL},
-    {"urls", url_line, make_words},
-    {"words", word_line, make_words},
-    {"text", text_line, make_words},
-    {"logs", log_line, make_words},
-    {"paths", path_line, make_words_and_read_given},
-    {"integers", integer_line, NULL},
-    {"bed", bed_line, NULL},
-    {"csv", csv_line, make_words},
-    {"floats", float_line, NULL},
-    {"sizes", size_line, make_words},
-    {"dictionary", given_line, read_given},
-    {"short", short_line, NULL},
-    {"long", long_line, NULL},
-    {"same", same_line, NULL},
-    {"skewed", skewed_line, make_words},
-    {"giant", giant_line, NULL},
-    {"pairs", pair_line, NULL},
+    {"hundred", hundred_line, NULL},  {"urls", url_line, make_words},
+    {"words", word_line, make_words}, {"text", text_line, make_words},
+    {"logs", log_line, make_words},   {"paths", path_line, make_words_and_read_given},
+    {"integers", integer_line, NULL}, {"bed", bed_line, NULL},
+    {"csv", csv_line, make_words},    {"floats", float_line, NULL},
+    {"sizes", size_line, make_words}, {"dictionary", given_line, read_given},
+    {"short", short_line, NULL},      {"long", long_line, NULL},
+    {"same", same_line, NULL},        {"skewed", skewed_line, make_words},
+    {"giant", giant_line, NULL},      {"pairs", pair_line, NULL},
 };
 
 static void write_lines(struct maker *m, const struct kind *kind, uint64_t bytes)
