@@ -229,3 +229,18 @@ exits() {
 	chmod 700 days/closed
 	[[ $status == 5 && $output == *'cannot list'* && ! -e out ]]
 }
+
+@test "a glob that goes on with literal names is refused at a directory it cannot search" {
+	local unprivileged=()
+	((EUID != 0)) || unprivileged=(setpriv --bounding-set '-dac_override,-dac_read_search')
+	mkdir -p days/{open,closed}/web days/empty
+	echo line | tee days/{open,closed}/{log,web/log} days/file
+	for glob in 'days/*/log' 'days/*/web/log' 'days/*/web/*' 'days/{open,closed}/log'; do
+		chmod 0 days/closed
+		run "${unprivileged[@]}" mr-streaming -input "$glob" -output out -mapper cat
+		chmod 700 days/closed
+		[[ $status == 5 && $output == *': cannot '* && ! -e out ]]
+	done
+	mr-streaming -input 'days/*/log' -output out -mapper cat
+	[[ $(wc -l <out/part-00000) == 2 ]]
+}

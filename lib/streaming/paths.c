@@ -78,14 +78,55 @@ static int stops_glob(const char *path, int error)
     return error != ENOENT && error != ENOTDIR;
 }
 
+/* It also takes a name that it may not look up for one that is absent. Such a name is made to
+ * match, as a directory so that the pattern can go on below it, and add_path then refuses it. */
+static int match_if_denied(int result, struct stat *status)
+{
+    if (result == 0 || errno != EACCES)
+        return result;
+    *status = (struct stat){.st_mode = S_IFDIR};
+    return 0;
+}
+
+static int stat_for_glob(const char *path, struct stat *status)
+{
+    return match_if_denied(stat(path, status), status);
+}
+
+static int lstat_for_glob(const char *path, struct stat *status)
+{
+    return match_if_denied(lstat(path, status), status);
+}
+
+static void *opendir_for_glob(const char *path)
+{
+    return opendir(path);
+}
+
+static struct dirent *readdir_for_glob(void *directory)
+{
+    return readdir(directory);
+}
+
+static void closedir_for_glob(void *directory)
+{
+    closedir(directory);
+}
+
 static int add_pattern(const char *uri, enum mr_subdirectories rule, struct mr_words *files,
                        struct mr_error *err)
 {
     const char *pattern = mr_local_path(uri, err);
     if (!pattern)
         return -1;
-    glob_t matches = {0};
-    int result = 0, found = glob(pattern, GLOB_BRACE, stops_glob, &matches);
+    glob_t matches = {
+        .gl_stat = stat_for_glob,
+        .gl_lstat = lstat_for_glob,
+        .gl_opendir = opendir_for_glob,
+        .gl_readdir = readdir_for_glob,
+        .gl_closedir = closedir_for_glob,
+    };
+    int result = 0, found = glob(pattern, GLOB_BRACE | GLOB_ALTDIRFUNC, stops_glob, &matches);
     if (found == GLOB_NOSPACE)
         result = mr_fail(err, MR_ERR_SYSTEM, "out of memory");
     else if (found == GLOB_ABORTED)
