@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-
 #include <poll.h>
 #include <signal.h>
 #include <stdarg.h>

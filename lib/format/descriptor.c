@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/array.h"
 #include "base/memory.h"
 #include "base/units.h"
 #include "format/formats.h"
@@ -132,14 +133,12 @@ static int parse_piece(struct mr_descriptor *piece, char *text, struct mr_error 
 
 struct mr_descriptor *mr_descriptors_add(struct mr_descriptors *pieces, struct mr_error *err)
 {
-    if (pieces->count == pieces->capacity) {
-        size_t capacity = 2 * pieces->capacity + 4;
-        struct mr_descriptor *items = mr_realloc(pieces->items, capacity, sizeof *items, err);
-        if (!items)
-            return NULL;
-        *pieces = (struct mr_descriptors){items, pieces->count, capacity};
-    }
-    pieces->items[pieces->count] = (struct mr_descriptor){0};
+    struct mr_descriptor *items =
+        mr_array_grow(pieces->items, pieces->count, &pieces->capacity, sizeof *items, err);
+    if (!items)
+        return NULL;
+    pieces->items = items;
+    items[pieces->count] = (struct mr_descriptor){0};
     return &pieces->items[pieces->count++];
 }
 

@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 
+#include "base/array.h"
 #include "base/memory.h"
 #include "format/table_rows.h"
 
@@ -14,12 +15,11 @@ int mr_cells_read(struct mr_cells *cells, const struct mr_dialect *dialect, stru
 {
     while ((cells->count = mr_fields_split(dialect, row, cells->items, cells->capacity)) ==
            cells->capacity) {
-        size_t capacity = 2 * cells->capacity + 16;
-        struct mr_slice *items = mr_realloc(cells->items, capacity, sizeof *items, err);
+        struct mr_slice *items =
+            mr_array_grow(cells->items, cells->count, &cells->capacity, sizeof *items, err);
         if (!items)
             return -1;
         cells->items = items;
-        cells->capacity = capacity;
     }
     cells->text.size = 0;
     if (mr_buffer_reserve(&cells->text, row.size, err) < 0)

@@ -174,13 +174,3 @@ int mr_properties_expand(struct mr_properties *properties, struct mr_error *err)
     }
     return 0;
 }
-
-void mr_properties_free(struct mr_properties *properties)
-{
-    for (size_t i = 0; i < properties->count; i++) {
-        free(properties->items[i].name);
-        free(properties->items[i].value);
-    }
-    free(properties->items);
-    *properties = (struct mr_properties){0};
-}

@@ -15,8 +15,6 @@ struct mr_properties {
     size_t count;
 };
 
-void mr_properties_free(struct mr_properties *properties);
-
 enum mr_property_origin {
     MR_PROPERTY_COMMAND_LINE, /* which, as in Hadoop, beats even a final value */
     MR_PROPERTY_FILE,

@@ -4,16 +4,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/array.h"
+
+/* For one more word and the NULL after it. */
 static bool make_room(struct mr_words *words)
 {
-    if (words->count + 2 <= words->capacity)
-        return true;
-    size_t capacity = 2 * words->capacity + 16;
-    char **items = reallocarray(words->items, capacity, sizeof *items);
+    struct mr_error unused; /* mr_words_check reports */
+    char **items =
+        mr_array_grow(words->items, words->count + 1, &words->capacity, sizeof *items, &unused);
     if (!items)
         return false;
+    items[words->count] = NULL;
     words->items = items;
-    words->capacity = capacity;
     return true;
 }
 
