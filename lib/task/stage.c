@@ -44,7 +44,7 @@ void mr_stage_init(struct mr_stage *stage, struct mr_sink_ops ops, struct mr_sin
 int mr_stage_finish(struct mr_sink *sink, struct mr_error *err)
 {
     struct mr_stage *stage = stage_of(sink);
-    return stage->is_clone ? mr_sink_finish(stage->out.sink, err) : 0;
+    return stage->owns_next ? mr_sink_finish(stage->out.sink, err) : 0;
 }
 
 struct mr_sink *mr_stage_clone(struct mr_sink *sink, mr_stage_opener *open, struct mr_error *err)
@@ -53,7 +53,7 @@ struct mr_sink *mr_stage_clone(struct mr_sink *sink, mr_stage_opener *open, stru
     struct mr_sink *next_clone = next->ops->clone(next, err);
     struct mr_sink *clone = next_clone ? open(sink, next_clone, err) : NULL;
     if (clone)
-        stage_of(clone)->is_clone = true;
+        stage_of(clone)->owns_next = true;
     else
         mr_sink_close(next_clone);
     return clone;
@@ -61,7 +61,7 @@ struct mr_sink *mr_stage_clone(struct mr_sink *sink, mr_stage_opener *open, stru
 
 void mr_stage_release(struct mr_stage *stage)
 {
-    if (stage->is_clone)
+    if (stage->owns_next)
         mr_sink_close(stage->out.sink);
     mr_emitter_free(&stage->out);
 }

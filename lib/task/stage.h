@@ -7,7 +7,7 @@ struct mr_stage {
     struct mr_sink sink;
     struct mr_sink_ops ops;
     struct mr_emitter out; /* empty between writes; its sink is the one behind the stage */
-    bool is_clone;         /* and so owns that sink */
+    bool owns_next;        /* that sink, as a clone does */
 };
 
 /* `ops` holds the stage's own write, finish, close and clone. Turns go straight through, and the
