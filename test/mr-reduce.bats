@@ -199,3 +199,16 @@ reduces() {
 	mr-sort -r records | mr-reduce --unsorted max | cmp - <(mr-sort records | mr-reduce max)
 	refused "--unsorted is for built-in" mr-reduce --unsorted exec:cat records
 }
+
+@test "long lines are checked and reduced within the budget on many threads" {
+	local long=$BATS_TEST_TMPDIR/long i
+	head -c 2000000 /dev/zero | tr '\0' a >"$long.value"
+	for i in {10..39}; do
+		printf 'k%s\t' "$i"
+		cat "$long.value"
+		echo
+	done >"$long"
+	within_budget 32 mr-sort -c -S 32M --parallel=64 "$long"
+	within_budget 32 mr-reduce -S 32M -j 64 -o "$long.out" first "$long"
+	cmp "$long" "$long.out"
+}

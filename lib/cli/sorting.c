@@ -108,7 +108,9 @@ int mr_sorting_check(const struct mr_sorting_args *args, const struct mr_tool *t
     struct mr_resources resources = mr_resources_resolve(resource_args, input->size_bytes);
     struct mr_disorder found = {0};
     struct mr_sink *verifier = mr_verifier_open(order, args->unique, &found, err);
-    int status = verifier ? mr_pump(input, verifier, resources.threads, err) : -1;
+    int status =
+        verifier ? mr_pump_within(input, verifier, resources.threads, resources.memory_bytes, err)
+                 : -1;
     mr_sink_close(verifier);
     if (found.row > 0 && args->check == MR_CHECK_LOUD) {
         fprintf(stderr, "%s: %s:%" PRIu64 ": disorder: ", tool->name, tool->operands.items[0],

@@ -6,6 +6,8 @@
 #include "os/threads.h"
 
 #define NO_TURN UINT64_MAX
+/* A thread holds a record in its source and its sink, in buffers that grow by steps. */
+enum { RECORD_COPIES = 8 };
 
 struct line {
     struct mr_source *source;
@@ -13,6 +15,7 @@ struct line {
     int claimed;
     uint64_t turn;
     uint64_t earliest_turn; /* that may be open on it; under the pump's lock */
+    size_t longest_record;  /* of turn 0 */
 };
 
 struct pump {
@@ -34,9 +37,13 @@ static int move_turn(struct line *line, struct mr_error *err)
     if (mr_sink_begin(line->sink, line->turn, err) < 0)
         return -1;
     struct mr_batch batch;
-    for (ssize_t count; (count = line->source->ops->read(line->source, &batch, err)) != 0;)
+    for (ssize_t count; (count = line->source->ops->read(line->source, &batch, err)) != 0;) {
+        for (ssize_t i = 0; line->turn == 0 && i < count; i++)
+            line->longest_record = mr_max(line->longest_record,
+                                          batch.records[i].key.size + batch.records[i].value.size);
         if (count < 0 || mr_sink_write(line->sink, &batch, err) < 0)
             return -1;
+    }
     return mr_sink_end(line->sink, err);
 }
 
@@ -93,10 +100,17 @@ static void cancel(void *context)
 
 int mr_pump(struct mr_source *source, struct mr_sink *sink, unsigned threads, struct mr_error *err)
 {
+    return mr_pump_within(source, sink, threads, SIZE_MAX, err);
+}
+
+int mr_pump_within(struct mr_source *source, struct mr_sink *sink, unsigned threads,
+                   size_t memory_bytes, struct mr_error *err)
+{
     struct line first = {source, sink, .claimed = 0};
     struct pump pump = {&first, 1, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, false};
     if (claim(&first, err) > 0 && (move_turn(&first, err) < 0 || claim(&first, err) < 0))
         return -1;
+    threads = (unsigned)mr_min(threads, memory_bytes / RECORD_COPIES / (first.longest_record + 1));
     if (first.claimed <= 0 || threads <= 1 || !source->ops->clone || !sink->ops->clone)
         return move_turns(&pump, 0, err);
 
