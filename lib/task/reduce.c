@@ -258,7 +258,7 @@ static int finish(struct mr_sink *sink, struct mr_error *err)
     struct stage *stage = stage_of(sink);
     struct mr_meter *meter = stage->config->meter;
     mr_meter_count(meter, "groups", mr_groups_count(stage->groups) - stage->heads_counted);
-    if (stage->base.is_clone)
+    if (stage->base.owns_next)
         return mr_stage_finish(sink, err);
     if (stage->seams)
         mr_meter_count(meter, "groups", stage->seams->group_count);
