@@ -69,11 +69,11 @@ static int describe_seq(const struct mr_seq_header *header, struct mr_error *err
     return result;
 }
 
-static int inspect(const struct args *args, struct mr_source *input, unsigned threads,
+static int inspect(const struct args *args, struct mr_source *input, struct mr_resources resources,
                    struct mr_error *err)
 {
     struct mr_tally tally;
-    if (mr_tally(input, threads, &tally, err) < 0)
+    if (mr_tally(input, resources.threads, resources.memory_bytes, &tally, err) < 0)
         return -1;
     if (!args->info)
         return 0;
@@ -96,7 +96,7 @@ static int convert(struct args *args, struct mr_tool *tool, struct mr_source *in
         return -1;
     if (input->can_probe && !input->probes_blocks) /* else its size is a guess */
         output->ops->expect(output, 0, input->size_bytes);
-    int result = mr_pump(input, output, resources.threads, err);
+    int result = mr_pump(input, output, resources.threads, resources.memory_bytes, err);
     if (result == 0)
         result = mr_sink_finish(output, err);
     mr_sink_close(output);
@@ -116,7 +116,7 @@ int main(int argc, char **argv)
     struct mr_resources resources = mr_resources_resolve(&args.resources, input->size_bytes);
     size_t share = resources.memory_bytes / resources.threads / 8;
     mr_input_set_turn_bytes(args.formats.unfiltered, mr_min(share, MR_MIB));
-    int result = args.verify || args.info ? inspect(&args, input, resources.threads, &err)
+    int result = args.verify || args.info ? inspect(&args, input, resources, &err)
                                           : convert(&args, tool, input, resources, &err);
     mr_source_close(input);
     if (result < 0)

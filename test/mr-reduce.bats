@@ -203,12 +203,15 @@ reduces() {
 @test "long lines are checked and reduced within the budget on many threads" {
 	local long=$BATS_TEST_TMPDIR/long i
 	head -c 2000000 /dev/zero | tr '\0' a >"$long.value"
+	seq -f $'a%06.0f\t1' 200000 >"$long"
 	for i in {10..39}; do
 		printf 'k%s\t' "$i"
 		cat "$long.value"
 		echo
-	done >"$long"
+	done >>"$long"
 	within_budget 32 mr-sort -c -S 32M --parallel=64 "$long"
 	within_budget 32 mr-reduce -S 32M -j 64 -o "$long.out" first "$long"
 	cmp "$long" "$long.out"
+	within_budget 32 mr-cat -S 32M -j 64 --to rec -o "$long.out" "$long"
+	within_budget 32 mr-map -S 32M -j 64 lines -o "$long.out" "$long"
 }

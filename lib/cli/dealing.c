@@ -50,10 +50,11 @@ static struct mr_sink *open_parts(const struct mr_dealing *dealing, struct mr_fo
 }
 
 /* Takes over the dealer. */
-static int deal(struct mr_source *records, struct mr_sink *dealer, unsigned threads,
-                struct mr_error *err)
+static int deal(struct mr_source *records, struct mr_sink *dealer,
+                const struct mr_resources *resources, struct mr_error *err)
 {
-    int result = dealer ? mr_pump(records, dealer, threads, err) : -1;
+    int result =
+        dealer ? mr_pump(records, dealer, resources->threads, resources->memory_bytes, err) : -1;
     if (result == 0)
         result = mr_sink_finish(dealer, err);
     mr_sink_close(dealer);
@@ -71,18 +72,19 @@ static int deal_by_user(const struct mr_dealing *dealing, struct mr_source *reco
     user.spill.meter = user.meter = meter;
     struct mr_part_writer writer = {mr_parts_write, parts};
     return deal(records, mr_user_partitioner_open(dealing->by, &user, dealing->parts, writer, err),
-                resources->threads, err);
+                resources, err);
 }
 
 static int deal_by_rule(const struct mr_dealing *dealing, struct mr_source *records,
-                        struct mr_sink *parts, unsigned threads, struct mr_error *err)
+                        struct mr_sink *parts, const struct mr_resources *resources,
+                        struct mr_error *err)
 {
     struct mr_partitioner *rule =
         mr_partitioner_new(dealing->by, dealing->order, dealing->parts, err);
     int result = rule ? mr_partitioner_set_points(rule, dealing->points, err) : -1;
     if (result == 0)
         result = deal(records, mr_dealer_open(rule, dealing->order, mr_parts_write, parts, err),
-                      threads, err);
+                      resources, err);
     mr_partitioner_free(rule);
     return result;
 }
@@ -100,7 +102,7 @@ int mr_dealing_run(const struct mr_dealing *dealing, struct mr_source *records,
     if (parts)
         result = mr_is_user_code(dealing->by)
                      ? deal_by_user(dealing, records, parts, &resources, tool->meter, err)
-                     : deal_by_rule(dealing, records, parts, resources.threads, err);
+                     : deal_by_rule(dealing, records, parts, &resources, err);
     if (result == 0 && (result = mr_order_check_fields(dealing->order, err)) == 0) {
         mr_meter_phase(tool->meter, "writing", 0);
         result = mr_sink_finish(parts, err);

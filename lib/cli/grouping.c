@@ -91,9 +91,9 @@ int mr_grouped_input_reduce(struct mr_grouped_input *input, struct mr_reduce_con
         return -1;
     /* The stage has memory for no more clones than it says. */
     sort.threads = config->threads > 1 ? config->threads : sort.threads;
-    int status = input->unsorted ? mr_sort(input->source, stage, &sort, err)
-                                 : mr_pump_within(input->source, stage, config->threads,
-                                                  config->memory_bytes, err);
+    int status = input->unsorted
+                     ? mr_sort(input->source, stage, &sort, err)
+                     : mr_pump(input->source, stage, config->threads, config->memory_bytes, err);
     if (status == 0)
         status = mr_sink_finish(stage, err);
     mr_sink_close(stage);

@@ -133,7 +133,8 @@ static int pump_all(const struct job *job, struct mr_source *merge, struct mr_si
     bool keeps_all = config->repeats == MR_REPEATS_KEEP && !config->has_limit;
     if (keeps_all && !job->input.has_part && sink->ops->expect)
         sink->ops->expect(sink, 0, job->total_bytes);
-    if (mr_pump(merge, sink, threads, err) < 0 || mr_order_check_fields(job->order, err) < 0)
+    if (mr_pump(merge, sink, threads, config->memory_bytes, err) < 0 ||
+        mr_order_check_fields(job->order, err) < 0)
         return -1;
     return mr_sink_finish(sink, err);
 }

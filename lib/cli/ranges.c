@@ -112,7 +112,8 @@ static int sample(struct mr_ranges *ranges, struct mr_source *input, unsigned th
 {
     mr_points_free(&ranges->points);
     struct mr_sink *sampler = mr_sampler_open(ranges->order, &ranges->points, err);
-    int result = sampler ? mr_pump(input, sampler, threads, err) : -1;
+    int result =
+        sampler ? mr_pump(input, sampler, threads, ranges->resources->memory_bytes, err) : -1;
     mr_sink_close(sampler);
     return result;
 }

@@ -106,11 +106,11 @@ int mr_sorting_check(const struct mr_sorting_args *args, const struct mr_tool *t
                      const struct mr_resource_args *resource_args, struct mr_error *err)
 {
     struct mr_resources resources = mr_resources_resolve(resource_args, input->size_bytes);
+    mr_input_set_turn_bytes(input, mr_min(resources.memory_bytes / resources.threads / 16, MR_MIB));
     struct mr_disorder found = {0};
     struct mr_sink *verifier = mr_verifier_open(order, args->unique, &found, err);
     int status =
-        verifier ? mr_pump_within(input, verifier, resources.threads, resources.memory_bytes, err)
-                 : -1;
+        verifier ? mr_pump(input, verifier, resources.threads, resources.memory_bytes, err) : -1;
     mr_sink_close(verifier);
     if (found.row > 0 && args->check == MR_CHECK_LOUD) {
         fprintf(stderr, "%s: %s:%" PRIu64 ": disorder: ", tool->name, tool->operands.items[0],

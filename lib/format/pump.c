@@ -8,6 +8,7 @@
 #define NO_TURN UINT64_MAX
 /* A thread holds a record in its source and its sink, in buffers that grow by steps. */
 enum { RECORD_COPIES = 8 };
+#define AMPLE_BYTES_A_THREAD (256 * MR_MIB)
 
 struct line {
     struct mr_source *source;
@@ -15,12 +16,15 @@ struct line {
     int claimed;
     uint64_t turn;
     uint64_t earliest_turn; /* that may be open on it; under the pump's lock */
-    size_t longest_record;  /* of turn 0 */
+    size_t longest_record;
+    bool turn_was_empty;
 };
 
 struct pump {
     struct line *lines;
     unsigned count;
+    size_t memory_bytes;
+    size_t longest_record; /* of any line; under the lock */
     pthread_mutex_t lock;
     pthread_cond_t changed;
     bool cancelled;
@@ -37,14 +41,26 @@ static int move_turn(struct line *line, struct mr_error *err)
     if (mr_sink_begin(line->sink, line->turn, err) < 0)
         return -1;
     struct mr_batch batch;
+    line->turn_was_empty = true;
     for (ssize_t count; (count = line->source->ops->read(line->source, &batch, err)) != 0;) {
-        for (ssize_t i = 0; line->turn == 0 && i < count; i++)
-            line->longest_record = mr_max(line->longest_record,
-                                          batch.records[i].key.size + batch.records[i].value.size);
-        if (count < 0 || mr_sink_write(line->sink, &batch, err) < 0)
+        if (count < 0)
+            return -1;
+        line->turn_was_empty = false;
+        const struct mr_record *last = &batch.records[count - 1]; /* a long one ends its batch */
+        line->longest_record = mr_max(line->longest_record, last->key.size + last->value.size);
+        if (mr_sink_write(line->sink, &batch, err) < 0)
             return -1;
     }
     return mr_sink_end(line->sink, err);
+}
+
+/* How many threads can each hold the longest record so far. */
+static size_t affordable_threads(struct pump *pump, const struct line *line)
+{
+    pthread_mutex_lock(&pump->lock);
+    size_t longest = pump->longest_record = mr_max(pump->longest_record, line->longest_record);
+    pthread_mutex_unlock(&pump->lock);
+    return mr_max(pump->memory_bytes / RECORD_COPIES / (longest + 1), 1);
 }
 
 static void announce(struct pump *pump, struct line *line, uint64_t earliest_turn)
@@ -57,7 +73,6 @@ static void announce(struct pump *pump, struct line *line, uint64_t earliest_tur
 
 static void await_turns_before(struct pump *pump, uint64_t turn)
 {
-    mr_source_cancel(pump->lines->source); /* a claim might wait on a pipe for ever */
     pthread_mutex_lock(&pump->lock);
     for (unsigned i = 0; i < pump->count; i++)
         while (!pump->cancelled && pump->lines[i].earliest_turn < turn)
@@ -76,8 +91,16 @@ static int move_turns(void *context, unsigned worker, struct mr_error *err)
         if (line->claimed == 0)
             return 0;
         if (line->claimed < 0 || move_turn(line, err) < 0) {
+            mr_source_cancel(line->source); /* a claim might wait on a pipe for ever */
             await_turns_before(pump, line->turn);
             return -1;
+        }
+        /* It lies inside a long record. Learn how long before racing on to load the next. */
+        if (line->turn_was_empty && pump->memory_bytes / pump->count < AMPLE_BYTES_A_THREAD)
+            await_turns_before(pump, line->turn);
+        if (worker >= affordable_threads(pump, line)) {
+            announce(pump, line, NO_TURN);
+            return 0;
         }
     }
 }
@@ -98,19 +121,15 @@ static void cancel(void *context)
     pthread_mutex_unlock(&pump->lock);
 }
 
-int mr_pump(struct mr_source *source, struct mr_sink *sink, unsigned threads, struct mr_error *err)
-{
-    return mr_pump_within(source, sink, threads, SIZE_MAX, err);
-}
-
-int mr_pump_within(struct mr_source *source, struct mr_sink *sink, unsigned threads,
-                   size_t memory_bytes, struct mr_error *err)
+int mr_pump(struct mr_source *source, struct mr_sink *sink, unsigned threads, size_t memory_bytes,
+            struct mr_error *err)
 {
     struct line first = {source, sink, .claimed = 0};
-    struct pump pump = {&first, 1, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, false};
+    struct pump pump = {
+        &first, 1, memory_bytes, 0, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, false};
     if (claim(&first, err) > 0 && (move_turn(&first, err) < 0 || claim(&first, err) < 0))
         return -1;
-    threads = (unsigned)mr_min(threads, memory_bytes / RECORD_COPIES / (first.longest_record + 1));
+    threads = (unsigned)mr_min(threads, affordable_threads(&pump, &first));
     if (first.claimed <= 0 || threads <= 1 || !source->ops->clone || !sink->ops->clone)
         return move_turns(&pump, 0, err);
 

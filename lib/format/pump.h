@@ -5,9 +5,7 @@
 #include "record/source.h"
 
 /* Uses up to `threads` if both can be cloned, once the source has proved longer than one turn.
- * The caller finishes the sink. */
+ * Threads stop when records turn up that `memory_bytes` cannot hold for each. The caller finishes
+ * the sink. */
 MR_MUST_CHECK int mr_pump(struct mr_source *source, struct mr_sink *sink, unsigned threads,
-                          struct mr_error *err);
-/* The same, on fewer threads if the first turn has records too long for each to hold one. */
-MR_MUST_CHECK int mr_pump_within(struct mr_source *source, struct mr_sink *sink, unsigned threads,
-                                 size_t memory_bytes, struct mr_error *err);
+                          size_t memory_bytes, struct mr_error *err);

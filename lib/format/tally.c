@@ -51,12 +51,14 @@ static struct mr_sink *clone_counter(struct mr_sink *sink, struct mr_error *err)
     return &clone->sink;
 }
 
-int mr_tally(struct mr_source *source, unsigned threads, struct mr_tally *tally,
-             struct mr_error *err)
+int mr_tally(struct mr_source *source, unsigned threads, size_t memory_bytes,
+             struct mr_tally *tally, struct mr_error *err)
 {
     static const struct mr_sink_ops ops = {count, add_to_total, close_clone,
                                            .clone = clone_counter};
     struct counter counter = {{&ops}, .total = tally};
     *tally = (struct mr_tally){0};
-    return mr_pump(source, &counter.sink, threads, err) < 0 ? -1 : add_to_total(&counter.sink, err);
+    return mr_pump(source, &counter.sink, threads, memory_bytes, err) < 0
+               ? -1
+               : add_to_total(&counter.sink, err);
 }

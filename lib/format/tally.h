@@ -7,5 +7,5 @@ struct mr_tally {
     uint64_t records, key_bytes, value_bytes;
 };
 
-MR_MUST_CHECK int mr_tally(struct mr_source *source, unsigned threads, struct mr_tally *tally,
-                           struct mr_error *err);
+MR_MUST_CHECK int mr_tally(struct mr_source *source, unsigned threads, size_t memory_bytes,
+                           struct mr_tally *tally, struct mr_error *err);

@@ -104,7 +104,7 @@ int mr_map(const struct mr_map_config *config, struct mr_source *source, struct 
     if (status == 0)
         status = push_mapper(&chain, config, err);
     if (status == 0)
-        status = mr_pump(source, chain.front, config->user.threads, err);
+        status = mr_pump(source, chain.front, config->user.threads, config->user.memory_bytes, err);
     while (chain.count > 0) {
         struct mr_sink *stage = chain.stages[--chain.count];
         if (status == 0)

@@ -126,7 +126,7 @@ static void check_round_trip(enum mr_format format, enum mr_codec codec, size_t 
     struct mr_source *source = mr_input_open((const char *[]){"one"}, 1, &in, &err);
     struct mr_sink *sink = mr_output_open(&out, &err);
     CHECK(source && sink);
-    CHECK_OK(mr_pump(source, sink, out.threads, &err));
+    CHECK_OK(mr_pump(source, sink, out.threads, SIZE_MAX, &err));
     CHECK_OK(mr_sink_finish(sink, &err));
     mr_source_close(source);
     mr_sink_close(sink);
