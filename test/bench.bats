@@ -34,6 +34,9 @@ race() {
 @test "the survey's workloads agree with their peers" {
 	run -0 race --survey --size 20K file/short 'read/*' write/seq 'reduce-*/first' 'tools/*'
 	[[ $output == *read/rec* && $output != *unchecked* ]]
+	run -0 race --survey --size 30K --lead 0 read/rec
+	[[ $output == *unchecked* ]]
+	[[ $(race --survey --size 20K --report sizes) == *'0.02 MB'*'0.03 MB'*read/rec* ]]
 }
 
 @test "each phase's serial share is measured" {

@@ -38,7 +38,7 @@ def parse_arguments() -> argparse.Namespace:
         help="do not repeat a peer that takes more seconds than this (20)")
     add("--results", type=Path, default=inputs.BUILD / "bench.tsv", help="the results file")
     add("--ours-only", action="store_true", help="keep the peers' results where there are any")
-    add("--report", choices=["text", "mdoc", "svg"], help="run nothing; show the results file")
+    add("--report", choices=["text", "mdoc", "sizes", "svg"], help="run nothing; show the results file")
     add("--list", action="store_true", help="run nothing; show the commands")
     return parser.parse_args()
 
@@ -158,9 +158,12 @@ def main() -> int:
         standings.sort(key=lambda standing: standing.ratio)
     if args.report == "svg":
         print(*report.svg(standings, args.size), sep="\n")
+    elif args.report == "sizes":
+        print(*report.sizes(chosen, table), sep="\n")
+    elif args.report == "mdoc":
+        print(".Bd -literal", *report.text(standings, workloads), ".Ed", sep="\n")
     else:
-        show = report.mdoc if args.report == "mdoc" else report.text
-        print(*show(standings, workloads), sep="\n")
+        print(*report.text(standings, workloads), sep="\n")
     return int(not standings or any(standing.fault for standing in standings))
 
 

@@ -1,4 +1,4 @@
-"""Judges results, and shows them as text, as mdoc for the manual, or as a chart."""
+"""Judges results, and shows them as a table or as a chart."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -95,10 +95,23 @@ def text(standings: list[Standing], workloads: list[Workload]) -> Iterator[str]:
         yield KEPT_NOTE
 
 
-def mdoc(standings: list[Standing], workloads: list[Workload]) -> Iterator[str]:
-    yield ".Bd -literal"
-    yield from text(standings, workloads)
-    yield ".Ed"
+def sizes(workloads: list[Workload], results: list[Result]) -> Iterator[str]:
+    """A row for each workload, with a column for each size that the results have."""
+    measured = sorted({result.size for result in results})
+    yield f"{'':<22}" + "".join(f"{f'{size / 1e6:g} MB':>19}" for size in measured)
+    yield f"{'workload':<22}" + "    ms copies ratio" * len(measured)
+    for workload in workloads:
+        cells = []
+        for size in measured:
+            standing = judge(workload, size, results)
+            if not standing or standing.fault:
+                cells.append(f"{standing.fault if standing else '':>19}")
+                continue
+            ours, peer = standing.ours.seconds, standing.peer
+            ratio = f"{'>' * (peer.outcome == 'cut')}{standing.ratio:.1f}" if peer else ""
+            cells.append(f"{ours * 1000:>7.{int(ours < 0.01)}f}"
+                         f"{ours / standing.copy.seconds:>6.1f}{ratio:>6}")
+        yield (f"{workload.id:<22}" + "".join(cells)).rstrip()
 
 
 def svg(standings: list[Standing], size: int) -> Iterator[str]:
