@@ -223,6 +223,7 @@ hanging_processes_end() {
 }
 
 @test "whichever process is killed, and when, the output is the old or the right one, and resumes" {
+	export ASAN_OPTIONS=detect_leaks=0 # LeakSanitizer spins for ever if its own tracer is killed
 	RANDOM=${MRKIT_SEED:-1}
 	echo "MRKIT_SEED=${MRKIT_SEED:-1}"
 	command=(mr-run --map words --reduce sum --split-size 2K -r 2 --work job --force -o out corpus)
