@@ -19,7 +19,7 @@ load common
 		task plugin sort merge partition spill format key record stream os
 		job format record stream os
 		streaming format stream os
-		cli job task plugin sort merge partition spill format key record stream os
+		cli streaming job task plugin sort merge partition spill format key record stream os
 	EOF
 	grep -r '^#include "' "$ROOT/lib" --include='*.[ch]' --include='*.inc' >includes
 	awk '

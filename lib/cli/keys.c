@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "base/memory.h"
+#include "base/array.h"
 #include "task/user_code.h"
 
 static int parse_separator(const struct mr_option *option, void *member, const char *value,
@@ -98,7 +98,8 @@ const struct mr_option mr_modifier_options[] = {
 static int add_copy(struct mr_key_args *args, struct mr_texts *texts, struct mr_slice text,
                     struct mr_error *err)
 {
-    char **copies = mr_realloc(args->copies, args->copy_count + 1, sizeof *copies, err);
+    char **copies =
+        mr_array_grow(args->copies, args->copy_count, &args->copy_capacity, sizeof *copies, err);
     if (!copies)
         return -1;
     args->copies = copies;

@@ -17,7 +17,7 @@ struct mr_key_args {
     struct mr_texts column_names;
     struct mr_key_coder *coder;
     char **copies;
-    size_t copy_count;
+    size_t copy_count, copy_capacity;
 };
 
 /* Both fill in the same struct mr_key_args. */

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "base/memory.h"
+#include "base/array.h"
 #include "base/units.h"
 
 enum { MAX_OPTIONS = 160 };
@@ -23,13 +23,11 @@ struct parser {
 
 int mr_texts_add(struct mr_texts *texts, const char *text, struct mr_error *err)
 {
-    /* The capacity is the count, rounded up to a power of two. */
-    if ((texts->count & (texts->count - 1)) == 0) {
-        const char **items = mr_realloc(texts->items, texts->count * 2, sizeof *items, err);
-        if (!items)
-            return -1;
-        texts->items = items;
-    }
+    const char **items =
+        mr_array_grow(texts->items, texts->count, &texts->capacity, sizeof *items, err);
+    if (!items)
+        return -1;
+    texts->items = items;
     texts->items[texts->count++] = text;
     return 0;
 }

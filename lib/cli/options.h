@@ -17,7 +17,7 @@
 
 struct mr_texts { /* borrowed from argv */
     const char **items;
-    size_t count;
+    size_t count, capacity;
 };
 
 MR_MUST_CHECK int mr_texts_add(struct mr_texts *texts, const char *text, struct mr_error *err);

@@ -2,13 +2,12 @@
  * thread at a time, so a directory has several outputs open, each with its share of the threads. */
 #include "format/part_files.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdatomic.h>
-#include <sys/stat.h>
 
 #include "base/memory.h"
 #include "format/formats.h"
+#include "os/directory.h"
 #include "os/limits.h"
 #include "os/threads.h"
 
@@ -41,10 +40,8 @@ struct mr_sink *mr_part_file_open(const struct mr_output_config *config, const c
         [MR_CODEC_GZIP] = ".gz",      [MR_CODEC_BZIP2] = ".bz2", [MR_CODEC_LZ4_FRAME] = ".lz4"};
     bool has_suffix = !mr_formats[config->shape.format].binary &&
                       config->codec < MR_COUNT_OF(suffixes) && suffixes[config->codec];
-    if (mkdir(directory, 0777) < 0 && errno != EEXIST) {
-        mr_error_set_errno(err, "%s: cannot make the directory", directory);
+    if (mr_directory_make(directory, err) < 0)
         return NULL;
-    }
     struct mr_output_config own = *config;
     char *path = mr_format(err, "%s/part-%05" PRIu64 "%s", directory, part,
                            has_suffix ? suffixes[config->codec] : "");

@@ -6,7 +6,7 @@
 
 #include <pthread.h>
 
-#include "base/memory.h"
+#include "base/array.h"
 #include "record/encoding.h"
 
 #define MAX_PAGE_BYTES (64 * MR_KIB)
@@ -54,7 +54,7 @@ struct mr_part_store {
     struct mr_part_generation generations[MAX_GENERATIONS];
     unsigned current;
     struct spill *spills;
-    size_t spill_count, largest_room;
+    size_t spill_count, spill_capacity, largest_room;
     bool cancelled;
 };
 
@@ -92,7 +92,8 @@ static int seal(struct mr_part_store *store, const uint32_t *parts, size_t count
                 const struct mr_part_room *rooms, struct mr_error *err)
 {
     struct mr_part_generation *generation = &store->generations[store->current];
-    struct spill *spills = mr_realloc(store->spills, store->spill_count + 1, sizeof *spills, err);
+    struct spill *spills = mr_array_grow(store->spills, store->spill_count, &store->spill_capacity,
+                                         sizeof *spills, err);
     if (!spills)
         return -1;
     store->spills = spills;

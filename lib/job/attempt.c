@@ -17,6 +17,7 @@
 #include "job/watch.h"
 #include "os/child.h"
 #include "os/cleanup.h"
+#include "os/directory.h"
 #include "os/temp.h"
 
 /* Like pipefail, but a killed tool outranks what the others made of its death. */

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/hash.h"
+#include "os/directory.h"
 
 void mr_fingerprint_text(const char *text, uint64_t *hash)
 {

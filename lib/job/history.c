@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "base/array.h"
+#include "job/fields.h"
 
 enum { FIELDS = 8 };
 

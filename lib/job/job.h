@@ -4,7 +4,9 @@
  */
 #pragma once
 
-#include "job/files.h"
+#include <stdio.h>
+
+#include "os/path.h"
 
 /* In the order in which they run. A job need not have them all. */
 enum mr_stage {

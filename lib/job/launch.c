@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "job/watch.h"
 #include "os/cleanup.h"
+#include "os/directory.h"
 
 /* mr-task is named through the job's link, so that only one path has to survive a remote shell. */
 static int spawn(struct mr_launch *launch, int log_fd, struct mr_error *err)

@@ -12,6 +12,7 @@
 #include "job/history.h"
 #include "job/task.h"
 #include "os/cleanup.h"
+#include "os/directory.h"
 
 struct planner {
     const struct mr_job *job;

@@ -8,6 +8,8 @@
 
 #include "job/explain.h"
 #include "os/cleanup.h"
+#include "os/copy.h"
+#include "os/directory.h"
 #include "os/io.h"
 
 static bool is_part_name(const char *name)
@@ -49,7 +51,7 @@ static int send_parts(const struct mr_job *job, const struct mr_history *history
     const struct mr_past_stage *stage = &history->stages[mr_job_last_stage(job)];
     for (struct mr_task_id id = {mr_job_last_stage(job), 0}; id.index < stage->count; id.index++)
         if (stage->tasks[id.index].state != MR_STATE_TOLERATED &&
-            mr_path_send(mr_job_done_path(job, id, "output").text, STDOUT_FILENO, "standard output",
+            mr_copy_file(mr_job_done_path(job, id, "output").text, STDOUT_FILENO, "standard output",
                          err) < 0)
             return -1;
     return 0;
@@ -67,12 +69,12 @@ static int collect_task(const struct mr_job *job, const struct mr_history *histo
 {
     const struct mr_past_task *task = &history->stages[id.stage].tasks[id.index];
     struct mr_path side = mr_job_done_path(job, id, "side");
-    if (mr_path_exists(side.text) && mr_tree_copy(side.text, draft, job->temporary, err) < 0)
+    if (mr_path_exists(side.text) && mr_copy_tree(side.text, draft, job->temporary, err) < 0)
         return -1;
     if (id.stage != mr_job_last_stage(job) || task->state == MR_STATE_TOLERATED ||
         (job->lazy && is_empty_part(task, id.stage)))
         return 0;
-    return mr_tree_copy(mr_job_done_path(job, id, "output").text,
+    return mr_copy_tree(mr_job_done_path(job, id, "output").text,
                         mr_path("%s/part-%05zu%s", draft, id.index, job->suffix).text,
                         job->temporary, err);
 }
@@ -87,7 +89,7 @@ static int fill_draft(const struct mr_job *job, const struct mr_history *history
             if (collect_task(job, history, id, draft, err) < 0)
                 return -1;
     if (mr_history_finish(job, MR_STATE_SUCCEEDED, err) < 0 ||
-        mr_tree_copy(mr_path("%s/_logs", job->directory).text, mr_path("%s/_logs", draft).text,
+        mr_copy_tree(mr_path("%s/_logs", job->directory).text, mr_path("%s/_logs", draft).text,
                      job->temporary, err) < 0)
         return -1;
     return mr_path_save(mr_path("%s/_SUCCESS", draft).text, O_TRUNC, MR_EMPTY_SLICE, err);

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "base/meter.h"
+#include "job/fields.h"
 
 enum { FIELDS = 5 };
 

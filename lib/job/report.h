@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "job/files.h"
+#include "os/path.h"
 
 struct mr_counter {
     const char *tool, *group, *name;

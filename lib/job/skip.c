@@ -5,6 +5,7 @@
 
 #include "job/launch.h"
 #include "job/watch.h"
+#include "os/directory.h"
 
 struct search {
     const struct mr_job *job;

@@ -8,6 +8,7 @@
 #include "job/launch.h"
 #include "job/skip.h"
 #include "job/watch.h"
+#include "os/directory.h"
 
 enum { FAILURES_BEFORE_SKIPPING = 2 };
 

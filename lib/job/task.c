@@ -1,10 +1,11 @@
 #include "job/task.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "job/fields.h"
+#include "job/text.h"
 #include "os/limits.h"
 
 #define HOLE "\1"
@@ -86,29 +87,6 @@ uint64_t mr_step_min_memory_bytes(const struct mr_step *step)
 {
     uint64_t weights;
     return mr_max(count_tools(step->command, &weights), 1) * TOOL_MIN_BYTES;
-}
-
-void mr_print_word(FILE *to, const char *text)
-{
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@";
-    if (*text && text[strspn(text, plain)] == '\0') {
-        fputs(text, to);
-        return;
-    }
-    bool escapes = false; /* a tab that is pasted into a shell would ask for completion */
-    for (const char *at = text; *at; at++)
-        escapes |= iscntrl((unsigned char)*at) || *at == '\'';
-    fputs(escapes ? "$'" : "'", to);
-    for (; *text; text++) {
-        if (*text == '\t')
-            fputs("\\t", to);
-        else if (escapes && (iscntrl((unsigned char)*text) || *text == '\'' || *text == '\\'))
-            fprintf(to, "\\%03o", (unsigned char)*text);
-        else
-            fputc(*text, to);
-    }
-    fputc('\'', to);
 }
 
 static void print_memory(FILE *to, const struct mr_task *task, const char *command, uint64_t weight)

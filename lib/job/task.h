@@ -46,6 +46,3 @@ struct mr_command_config {
 };
 void mr_task_print_command(FILE *to, const struct mr_job *job, const struct mr_task *task,
                            const struct mr_command_config *config);
-
-/* As one word for bash. */
-void mr_print_word(FILE *to, const char *text);

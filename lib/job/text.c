@@ -1,5 +1,6 @@
 #include "job/text.h"
 
+#include <ctype.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -70,4 +71,27 @@ void mr_print_json(FILE *to, const char *text)
 void mr_print_html(FILE *to, const char *text)
 {
     print_text(to, text, print_html_ascii);
+}
+
+void mr_print_word(FILE *to, const char *text)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@";
+    if (*text && text[strspn(text, plain)] == '\0') {
+        fputs(text, to);
+        return;
+    }
+    bool escapes = false; /* a tab that is pasted into a shell would ask for completion */
+    for (const char *at = text; *at; at++)
+        escapes |= iscntrl((unsigned char)*at) || *at == '\'';
+    fputs(escapes ? "$'" : "'", to);
+    for (; *text; text++) {
+        if (*text == '\t')
+            fputs("\\t", to);
+        else if (escapes && (iscntrl((unsigned char)*text) || *text == '\'' || *text == '\\'))
+            fprintf(to, "\\%03o", (unsigned char)*text);
+        else
+            fputc(*text, to);
+    }
+    fputc('\'', to);
 }

@@ -1,7 +1,12 @@
-/* text.h - print users' bytes so that they stay text. What is not UTF-8 becomes U+FFFD. */
+/* text.h - print users' bytes so that they stay text. */
 #pragma once
 
 #include <stdio.h>
+
+/* As one word for bash. */
+void mr_print_word(FILE *to, const char *text);
+
+/* In the rest, what is not UTF-8 becomes U+FFFD. */
 
 /* For a terminal: control characters other than tab and newline are shown as escapes. */
 void mr_print_plain(FILE *to, const char *text);

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "job/files.h"
+#include "os/directory.h"
 
 static atomic_int stop_signal;
 

@@ -1,8 +1,10 @@
 #include "os/directory.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static int is_child(const struct dirent *entry)
 {
@@ -29,4 +31,11 @@ int mr_directory_visit(const char *path, mr_entry_visitor *visit, void *context,
     }
     free(entries);
     return result;
+}
+
+int mr_directory_make(const char *path, struct mr_error *err)
+{
+    if (mkdir(path, 0777) < 0 && errno != EEXIST)
+        return mr_fail_errno(err, "cannot make %s", path);
+    return 0;
 }

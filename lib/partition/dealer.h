@@ -8,7 +8,7 @@
 typedef int mr_dealt(void *sink, const struct mr_batch *batch, const uint32_t *parts,
                      struct mr_error *err);
 
-/* The partitioner and its order are borrowed. `next` must have clones. */
+/* The partitioner and its order are borrowed.  */
 struct mr_sink *mr_dealer_open(const struct mr_partitioner *partitioner,
                                const struct mr_order *order, mr_dealt *write, struct mr_sink *next,
                                struct mr_error *err);

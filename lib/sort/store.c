@@ -1,6 +1,6 @@
 #include "sort/store.h"
 
-#include "base/memory.h"
+#include "base/array.h"
 #include "base/simd.h"
 #include "sort/run.h"
 
@@ -212,14 +212,11 @@ int mr_store_evict(struct mr_store *store, size_t limit_bytes, size_t first_buck
 /* Holds the lock. After this, listing the run cannot fail. */
 static int promise_run(struct mr_store *store, struct mr_error *err)
 {
-    if (store->run_count + store->promised_runs == store->run_capacity) {
-        size_t capacity = store->run_capacity + store->run_capacity / 2 + 4;
-        struct mr_run *runs = mr_realloc(store->runs, capacity, sizeof *runs, err);
-        if (!runs)
-            return -1;
-        store->runs = runs;
-        store->run_capacity = capacity;
-    }
+    struct mr_run *runs = mr_array_grow(store->runs, store->run_count + store->promised_runs,
+                                        &store->run_capacity, sizeof *runs, err);
+    if (!runs)
+        return -1;
+    store->runs = runs;
     store->promised_runs++;
     return 0;
 }

@@ -3,7 +3,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
-#include "base/memory.h"
+#include "base/array.h"
 #include "base/slice.h"
 
 enum {
@@ -107,7 +107,8 @@ int mr_properties_set(struct mr_properties *properties, const char *name, const 
     if (property && property->final && origin != MR_PROPERTY_COMMAND_LINE)
         return 0;
     if (!property) {
-        property = mr_realloc(properties->items, properties->count + 1, sizeof *property, err);
+        property = mr_array_grow(properties->items, properties->count, &properties->capacity,
+                                 sizeof *property, err);
         if (!property)
             return -1;
         properties->items = property;

@@ -12,7 +12,7 @@ struct mr_property {
 
 struct mr_properties {
     struct mr_property *items;
-    size_t count;
+    size_t count, capacity;
 };
 
 enum mr_property_origin {

@@ -4,8 +4,8 @@
 #include <strings.h>
 
 #include "format/writable.h"
+#include "record/emitter.h"
 #include "task/bag.h"
-#include "task/emitter.h"
 
 #define SIGN_BIT ((uint64_t)1 << 63)
 

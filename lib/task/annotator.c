@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/simd.h"
 #include "key/explain.h"
-#include "task/stage.h"
+#include "record/stage.h"
 
 #define COUNT_COLUMNS 7 /* as in uniq -c */
 

@@ -10,7 +10,7 @@
 
 #include "base/memory.h"
 #include "record/payoff.h"
-#include "task/stage.h"
+#include "record/stage.h"
 
 enum {
     SCALE_BITS = 6,

@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "record/emitter.h"
 #include "spill/spill.h"
-#include "task/emitter.h"
 #include "task/reducer.h"
 
 /* Writes one record whose value comes in pieces. */

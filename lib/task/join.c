@@ -10,8 +10,8 @@
 #include "base/memory.h"
 #include "base/simd.h"
 #include "os/threads.h"
+#include "record/emitter.h"
 #include "task/backlog.h"
-#include "task/emitter.h"
 #include "task/join_feed.h"
 
 /* Enough for a thread's chunks even if the records are a byte or two each. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/cpu.h"
-#include "task/emitter.h"
+#include "record/emitter.h"
 #include "task/mapper.h"
 
 /* `state` belongs to one thread. The emitter is flushed before the batch goes away. */

@@ -4,9 +4,9 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "record/source.h"
+#include "record/stage.h"
 #include "task/map_kind.h"
 #include "task/spec.h"
-#include "task/stage.h"
 
 struct mapper {
     struct mr_stage stage;

@@ -14,7 +14,7 @@
 
 #include "base/memory.h"
 #include "merge/checker.h"
-#include "task/stage.h"
+#include "record/stage.h"
 
 /* For a thread whose folds keep values: enough to sort those of a turn without spilling. */
 #define THREAD_BYTES (8 * MR_MIB)

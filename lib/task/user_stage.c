@@ -4,9 +4,9 @@
 #include "task/user_stage.h"
 
 #include "base/memory.h"
+#include "record/stage.h"
 #include "task/gather.h"
 #include "task/plugin.h"
-#include "task/stage.h"
 
 struct stage {
     struct mr_stage base;

@@ -1,4 +1,4 @@
-#include "task/emitter.h"
+#include "record/emitter.h"
 
 /* Enough for a full batch of all but long records. */
 #define TEXT_BYTES (64 * MR_KIB)

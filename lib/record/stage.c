@@ -1,4 +1,4 @@
-#include "task/stage.h"
+#include "record/stage.h"
 
 static struct mr_stage *stage_of(struct mr_sink *sink)
 {

@@ -1,11 +1,9 @@
-/* files.h - the small files and the trees that a job directory is made of. */
+/* path.h - compose paths, and read and write small files by them. */
 #pragma once
 
 #include <limits.h>
-#include <stdio.h>
 
 #include "base/buffer.h"
-#include "os/directory.h"
 
 /* A path that does not fit is cut to a length that every system call refuses. */
 struct mr_path {
@@ -25,18 +23,7 @@ const char *mr_path_tail(const char *path, size_t limit_bytes, struct mr_buffer 
 
 /* `flags` are added to O_WRONLY and O_CREAT. Returns a descriptor. */
 MR_MUST_CHECK int mr_path_create(const char *path, int flags, struct mr_error *err);
+/* Closes that descriptor. `result` is that of writing it, and is returned unless this fails. */
+MR_MUST_CHECK int mr_path_close(int fd, int result, const char *path, struct mr_error *err);
 MR_MUST_CHECK int mr_path_save(const char *path, int flags, struct mr_slice text,
                                struct mr_error *err);
-MR_MUST_CHECK int mr_path_send(const char *path, int fd, const char *name, struct mr_error *err);
-
-/* It may exist already. */
-MR_MUST_CHECK int mr_directory_make(const char *path, struct mr_error *err);
-
-/* Directories are merged, and a file that exists is an error. With `may_link`, files become hard
- * links where the file system allows. */
-MR_MUST_CHECK int mr_tree_copy(const char *from, const char *to, bool may_link,
-                               struct mr_error *err);
-
-/* Cuts the line at `*cursor` into fields at its tabs, in place, and moves on. Fields that it lacks
- * are empty. Returns false if no whole line is left. */
-bool mr_next_fields(char **cursor, char **fields, size_t count);

@@ -1,7 +1,7 @@
-/* stage.h - what mappers and combiners share: a sink in front of another, with its turns. */
+/* stage.h - a sink in front of another, with its turns: a mapper, combiner or partitioner. */
 #pragma once
 
-#include "task/emitter.h"
+#include "record/emitter.h"
 
 struct mr_stage {
     struct mr_sink sink;

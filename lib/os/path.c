@@ -1,16 +1,12 @@
-#include "job/files.h"
+#include "os/path.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
-#include <sys/sendfile.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/memory.h"
 #include "os/io.h"
-
-#define COPY_BYTES (256 * MR_KIB)
 
 struct mr_path mr_path(const char *format, ...)
 {
@@ -88,7 +84,7 @@ int mr_path_create(const char *path, int flags, struct mr_error *err)
     return fd < 0 ? mr_fail_errno(err, "%s", path) : fd;
 }
 
-static int close_written(int fd, int result, const char *path, struct mr_error *err)
+int mr_path_close(int fd, int result, const char *path, struct mr_error *err)
 {
     if (close(fd) < 0 && result == 0)
         return mr_fail_errno(err, "%s: cannot write", path);
@@ -102,70 +98,5 @@ int mr_path_save(const char *path, int flags, struct mr_slice text, struct mr_er
         return -1;
     int result =
         (flags & O_APPEND ? mr_append_all : mr_write_all)(fd, text.data, text.size, path, err);
-    return close_written(fd, result, path, err);
-}
-
-int mr_path_send(const char *path, int fd, const char *name, struct mr_error *err)
-{
-    int from = open(path, O_RDONLY | O_CLOEXEC);
-    if (from < 0)
-        return mr_fail_errno(err, "%s", path);
-    /* sendfile refuses a file that is open for appending. The loop goes on from where it stops. */
-    while (sendfile(fd, from, NULL, MR_GIB) > 0)
-        continue;
-    uint8_t *block = mr_alloc(1, COPY_BYTES, err);
-    ssize_t got = -1;
-    while (block && (got = mr_read_some(from, block, COPY_BYTES, path, err)) > 0)
-        if (mr_write_all(fd, block, (size_t)got, name, err) < 0)
-            break;
-    free(block);
-    close(from);
-    return got == 0 ? 0 : -1;
-}
-
-int mr_directory_make(const char *path, struct mr_error *err)
-{
-    if (mkdir(path, 0777) < 0 && errno != EEXIST)
-        return mr_fail_errno(err, "cannot make %s", path);
-    return 0;
-}
-
-struct copy {
-    const char *to;
-    bool may_link;
-};
-
-static int copy_entry(void *context, const char *directory, const char *name, struct mr_error *err)
-{
-    const struct copy *copy = context;
-    return mr_tree_copy(mr_path("%s/%s", directory, name).text,
-                        mr_path("%s/%s", copy->to, name).text, copy->may_link, err);
-}
-
-int mr_tree_copy(const char *from, const char *to, bool may_link, struct mr_error *err)
-{
-    struct stat status;
-    if (stat(from, &status) < 0)
-        return mr_fail_errno(err, "%s", from);
-    if (S_ISDIR(status.st_mode)) {
-        if (mr_directory_make(to, err) < 0)
-            return -1;
-        return mr_directory_visit(from, copy_entry, &(struct copy){to, may_link}, err);
-    }
-    if (may_link && linkat(AT_FDCWD, from, AT_FDCWD, to, AT_SYMLINK_FOLLOW) == 0)
-        return 0;
-    int fd = mr_path_create(to, O_EXCL, err);
-    return fd < 0 ? -1 : close_written(fd, mr_path_send(from, fd, to, err), to, err);
-}
-
-bool mr_next_fields(char **cursor, char **fields, size_t count)
-{
-    char *at = *cursor, *end = strchr(at, '\n');
-    if (!end)
-        return false;
-    *end = '\0';
-    *cursor = end + 1;
-    for (size_t i = 0; i < count; i++)
-        fields[i] = at ? strsep(&at, "\t") : end;
-    return true;
+    return mr_path_close(fd, result, path, err);
 }
