@@ -83,6 +83,14 @@ static bool is_standard_output(const char *path)
            named.st_dev == standard.st_dev && named.st_ino == standard.st_ino;
 }
 
+/* Returns 0 or -1 with errno. */
+static int link_draft(const struct mr_outfile *file, const char *path)
+{
+    char self[32];
+    (void)snprintf(self, sizeof self, "/proc/self/fd/%d", file->fd);
+    return linkat(AT_FDCWD, self, AT_FDCWD, path, AT_SYMLINK_FOLLOW);
+}
+
 /* Gives the draft a hidden name, creating it if it is not open yet. */
 static int name_draft(struct mr_outfile *file, mode_t mode, struct mr_error *err)
 {
@@ -94,14 +102,9 @@ static int name_draft(struct mr_outfile *file, mode_t mode, struct mr_error *err
         free(path);
         return -1;
     }
-    int result;
-    if (file->fd < 0) {
-        result = file->fd = open(path, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
-    } else {
-        char self[32];
-        (void)snprintf(self, sizeof self, "/proc/self/fd/%d", file->fd);
-        result = linkat(AT_FDCWD, self, AT_FDCWD, path, AT_SYMLINK_FOLLOW);
-    }
+    int result = file->fd >= 0
+                     ? link_draft(file, path)
+                     : (file->fd = open(path, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode));
     if (result < 0) {
         fail_to("create", file, err);
         free(path);
@@ -273,8 +276,6 @@ static void disown_draft(struct mr_outfile *file)
 
 static int commit_by_rename(struct mr_outfile *file, bool durable, struct mr_error *err)
 {
-    if (close_fd(&file->fd) < 0)
-        return fail_to("write", file, err);
     mr_cleanup_relock();
     int result = rename(file->draft_path, file->target) < 0 ? fail_to("replace", file, err) : 0;
     if (result == 0)
@@ -338,16 +339,32 @@ static int commit_by_copy(struct mr_outfile *file, bool durable, struct mr_error
     return result;
 }
 
+/* Closing a copy of the descriptor brings a network's late errors to light. */
+static int check_written(const struct mr_outfile *file, struct mr_error *err)
+{
+    int copy = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+    return copy < 0 || close(copy) < 0 ? fail_to("write", file, err) : 0;
+}
+
+/* Where there is no old file, a nameless draft needs no hidden name, and so no cleanup. */
+static bool commit_by_link(const struct mr_outfile *file)
+{
+    mr_cleanup_relock();
+    bool linked = link_draft(file, file->target) == 0;
+    mr_cleanup_unlock();
+    return linked;
+}
+
 static int commit(struct mr_outfile *file, bool durable, struct mr_error *err)
 {
-    if (file->method == DIRECT) {
-        /* Standard output stays open, but closing a copy brings NFS's late errors to light. */
-        if (file->fd == STDOUT_FILENO)
-            file->fd = dup(STDOUT_FILENO);
-        return close_fd(&file->fd) < 0 ? fail_to("write", file, err) : 0;
-    }
+    if (file->method == DIRECT)
+        return check_written(file, err);
     if ((file->preallocated && trim(file->fd) < 0) || (durable && fsync(file->fd) < 0))
         return fail_to("write", file, err);
+    if (check_written(file, err) < 0)
+        return -1;
+    if (file->method == RENAME && !file->draft_path && !durable && commit_by_link(file))
+        return 0;
     if (!file->draft_path && name_draft(file, 0, err) < 0)
         return -1;
     return (file->method == RENAME ? commit_by_rename : commit_by_copy)(file, durable, err);
