@@ -53,6 +53,12 @@ static MR_ALWAYS_INLINE uint32_t mr_vector_mask(mr_vector holds)
 #endif
 }
 
+/* The offset of the first lane that holds, or else the vector's size. */
+static MR_ALWAYS_INLINE size_t mr_first_lane(mr_vector holds)
+{
+    return (size_t)__builtin_ctzll(mr_vector_mask(holds) | (uint64_t)1 << MR_VECTOR_BYTES);
+}
+
 /* Among 64 bytes, for the vector that starts at `at`: all ones in the lanes before `end`. */
 static MR_ALWAYS_INLINE mr_vector mr_lanes_before(size_t end, size_t at)
 {
@@ -86,6 +92,15 @@ static MR_ALWAYS_INLINE uint64_t mr_match64(const uint8_t *data, uint8_t byte)
 static MR_ALWAYS_INLINE uint64_t mr_low_bits(size_t count)
 {
     return count < 64 ? ((uint64_t)1 << count) - 1 : UINT64_MAX;
+}
+
+static MR_ALWAYS_INLINE size_t mr_count_bytes(const void *data, size_t size, uint8_t byte)
+{
+    size_t count = 0;
+    for (size_t at = 0; at < size; at += 64)
+        count += (size_t)__builtin_popcountll(mr_match64((const uint8_t *)data + at, byte) &
+                                              mr_low_bits(size - at));
+    return count;
 }
 
 /* Any number if there is none. */

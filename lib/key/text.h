@@ -3,12 +3,6 @@
 
 #include "key/number.h"
 
-/* The offset of the first lane that holds, or else the vector's size. */
-static MR_ALWAYS_INLINE size_t mr_first_lane(mr_vector holds)
-{
-    return (size_t)__builtin_ctzll(mr_vector_mask(holds) | (uint64_t)1 << MR_VECTOR_BYTES);
-}
-
 static MR_ALWAYS_INLINE mr_vector mr_fold_lanes(mr_vector bytes, bool fold)
 {
     return fold ? bytes - (mr_lanes_between(bytes, 'a', 'z') & ('a' - 'A')) : bytes;

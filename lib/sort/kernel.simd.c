@@ -16,8 +16,11 @@ enum { LANES = MR_VECTOR_BYTES / 8, RANK_LIMIT = 32, RANK_AIM = 16 };
 #else /* SSE2 cannot compare 64 bits */
 enum { LANES = 1, RANK_LIMIT = 16, RANK_AIM = 8 };
 #endif
-typedef int64_t lanes __attribute__((vector_size(LANES * 8)));
+typedef uint64_t lanes __attribute__((vector_size(LANES * 8)));
+typedef int64_t signed_lanes __attribute__((vector_size(LANES * 8)));
 
+/* Entries are worked on in blocks, by loops of a fixed length. A group's last block runs over. */
+enum { BLOCK_VECTORS = 4, BLOCK = BLOCK_VECTORS * LANES };
 enum { WINDOW_BYTES = 7, POSITION_BITS = 5, MAX_DIGIT_BITS = 11, DIGIT_FIELDS = 3 };
 #define POSITION_MASK (((uint64_t)1 << POSITION_BITS) - 1)
 #define LENGTH_MASK ((uint64_t)7 << POSITION_BITS)
@@ -39,38 +42,43 @@ static MR_ALWAYS_INLINE uint64_t window_of(const struct kernel *kernel, struct m
            kernel->flip;
 }
 
-static MR_ALWAYS_INLINE bool key_goes_on(const struct kernel *kernel, uint64_t window)
+/* Not zero if the key ends within its window. */
+static MR_ALWAYS_INLINE uint64_t bytes_missing(const struct kernel *kernel, uint64_t window)
 {
-    return ((window ^ kernel->flip) & LENGTH_MASK) == LENGTH_MASK;
+    return ~(window ^ kernel->flip) & LENGTH_MASK;
 }
 
-/* Looks a doubling stretch ahead, so that one early difference cannot waste a long scan. */
-static MR_ALWAYS_INLINE size_t skip_shared(const struct kernel *kernel,
-                                           const struct mr_entry *group, size_t count, size_t depth)
+static MR_ALWAYS_INLINE lanes load_windows(const struct mr_entry *entries)
 {
-    const uint8_t *first = kernel->items + group->offset;
-    for (size_t stretch = 64;; stretch *= 2) {
-        size_t shared = mr_min(stretch, group->size - depth);
-        for (size_t i = 1; i < count && shared > 0; i++)
-            shared = mr_common_prefix(first + depth, kernel->items + group[i].offset + depth,
-                                      mr_min(shared, group[i].size - depth));
-        depth += shared;
-        if (shared < stretch)
-            return depth;
-    }
+    lanes windows;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < LANES; i++)
+        windows[i] = entries[i].window;
+    return windows;
 }
 
 /* For a group whose windows at `depth` tie. Returns the new depth, or 0 if the keys are equal. */
-static size_t refill(const struct kernel *kernel, struct mr_entry *group, size_t count,
+static size_t refill(const struct kernel *shared, struct mr_entry *group, size_t count,
                      size_t depth)
 {
-    depth = skip_shared(kernel, group, count, depth + WINDOW_BYTES);
-    size_t beyond = 0;
-    for (size_t i = 0; i < count; i++) {
-        group[i].window = window_of(kernel, group[i], depth);
-        beyond |= group[i].size - depth;
+    const struct kernel kernel = *shared; /* which a store to a window cannot alias */
+    size_t same_bytes = MR_VECTOR_BYTES;
+    uint32_t shortest = UINT32_MAX, longest = 0;
+    for (depth += WINDOW_BYTES; same_bytes == MR_VECTOR_BYTES; depth += same_bytes) {
+        const uint8_t *at = kernel.items + depth;
+        mr_vector first = mr_vector_load(at + group->offset), differences = {0};
+        for (size_t i = 0; i < count; i++) {
+            differences |= mr_vector_load(at + group[i].offset) ^ first;
+            shortest = group[i].size < shortest ? group[i].size : shortest;
+            longest = group[i].size > longest ? group[i].size : longest;
+        }
+        same_bytes = mr_min(mr_first_lane((mr_vector)(differences != 0)), shortest - depth);
     }
-    return beyond ? depth : 0;
+    if (longest == depth)
+        return 0;
+    for (size_t i = 0; i < count; i++)
+        group[i].window = window_of(&kernel, group[i], depth);
+    return depth;
 }
 
 static MR_ALWAYS_INLINE bool is_swapped(const struct kernel *kernel, const struct mr_entry *pair,
@@ -90,18 +98,36 @@ static MR_ALWAYS_INLINE void sort_pair(const struct kernel *kernel, struct mr_en
     pair[1] = both[1 - swap];
 }
 
-/* Counts the keys below each of `vectors` x LANES keys, starting at `first`. */
-static MR_ALWAYS_INLINE void count_below(const int64_t *keys, size_t count, size_t first,
-                                         size_t vectors, int64_t *ranks)
+union numbers {
+    signed_lanes vectors[RANK_LIMIT / LANES];
+    int64_t each[RANK_LIMIT];
+};
+
+/* For each key of the block that starts at vector `first`, counts the keys below it. */
+static MR_ALWAYS_INLINE void count_below(const union numbers *keys, size_t count, size_t first,
+                                         union numbers *ranks)
 {
-    lanes mine[4], below[4] = {0};
-    memcpy(mine, keys + first, vectors * sizeof(lanes));
+    signed_lanes below[BLOCK_VECTORS] = {0};
     for (size_t i = 0; i < count; i++) {
 #pragma GCC unroll 4
-        for (size_t v = 0; v < vectors; v++)
-            below[v] -= mine[v] > keys[i];
+        for (size_t v = 0; v < BLOCK_VECTORS; v++)
+            below[v] -= keys->vectors[first + v] > keys->each[i];
     }
-    memcpy(ranks + first, below, vectors * sizeof(lanes));
+#pragma GCC unroll 4
+    for (size_t v = 0; v < BLOCK_VECTORS; v++)
+        ranks->vectors[first + v] = below[v];
+}
+
+/* Bit i is set if entry i ties with the next, and their keys go on. */
+static MR_ALWAYS_INLINE uint64_t find_ties(const struct kernel *kernel,
+                                           const struct mr_entry *sorted, size_t count)
+{
+    uint64_t ties = 0;
+    for (size_t i = count - 1; i > 0; i--) {
+        uint64_t window = sorted[i].window;
+        ties = 2 * ties + !((window ^ sorted[i - 1].window) | bytes_missing(kernel, window));
+    }
+    return ties;
 }
 
 /* Sorts at most RANK_LIMIT entries from their scratch entries into `group`. */
@@ -109,22 +135,22 @@ static void rank_group(const struct kernel *kernel, struct mr_entry *group, size
                        size_t depth)
 {
     const struct mr_entry *from = group + kernel->scratch;
-    int64_t keys[RANK_LIMIT], ranks[RANK_LIMIT];
-    for (size_t first = 0; first < count; first += 4 * LANES) {
-#pragma GCC unroll 16
-        for (size_t i = first; i < first + 4 * LANES; i++)
-            keys[i] = (int64_t)((from[i].window | i) ^ (uint64_t)INT64_MIN);
+    union numbers keys, ranks;
+    lanes positions; /* with the top bit, since vectors compare signed numbers */
+    for (size_t i = 0; i < LANES; i++)
+        positions[i] = i | (uint64_t)1 << 63;
+    for (size_t first = 0; first * LANES < count; first += BLOCK_VECTORS) {
+#pragma GCC unroll 4
+        for (size_t v = 0; v < BLOCK_VECTORS; v++, positions += LANES)
+            keys.vectors[first + v] =
+                (signed_lanes)(load_windows(from + (first + v) * LANES) ^ positions);
     }
-    for (size_t first = 0; first < count; first += 4 * LANES)
-        count_below(keys, count, first, 4, ranks);
+    for (size_t first = 0; first * LANES < count; first += BLOCK_VECTORS)
+        count_below(&keys, count, first, &ranks);
     for (size_t i = 0; i < count; i++)
-        group[ranks[i]] = from[i];
+        group[ranks.each[i]] = from[i];
 
-    uint64_t ties = 0; /* bit i: entry i ties with the next */
-    for (size_t i = 0; i + 1 < count; i++)
-        ties |= (uint64_t)((group[i].window == group[i + 1].window) &
-                           key_goes_on(kernel, group[i].window))
-                << i;
+    uint64_t ties = find_ties(kernel, group, count);
     while (ties) {
         size_t start = (size_t)__builtin_ctzll(ties);
         size_t tied = (size_t)__builtin_ctzll(~(ties >> start)) + 1;
@@ -142,7 +168,7 @@ static void rank_group(const struct kernel *kernel, struct mr_entry *group, size
 /* Gathers a few runs of bits. PEXT would do, but is very slow on some CPUs and absent on others. */
 struct digit {
     unsigned shift[DIGIT_FIELDS];
-    uint32_t mask[DIGIT_FIELDS];
+    uint64_t mask[DIGIT_FIELDS];
     size_t values;
 };
 
@@ -163,34 +189,79 @@ static struct digit choose_digit(uint64_t varying, size_t count)
     for (unsigned i = 0; i < fields; i++) {
         bits -= width[i];
         digit.shift[i] = low[i] - bits;
-        digit.mask[i] = (uint32_t)mr_low_bits(width[i]) << bits;
+        digit.mask[i] = mr_low_bits(width[i]) << bits;
     }
     return digit;
 }
 
-static MR_ALWAYS_INLINE uint32_t digit_of(struct digit digit, uint64_t window)
+union digits {
+    lanes vectors[BLOCK_VECTORS];
+    uint64_t each[BLOCK];
+};
+
+static MR_ALWAYS_INLINE void find_digits(struct digit digit, const struct mr_entry *block,
+                                         union digits *digits)
 {
-    return ((uint32_t)(window >> digit.shift[0]) & digit.mask[0]) |
-           ((uint32_t)(window >> digit.shift[1]) & digit.mask[1]) |
-           ((uint32_t)(window >> digit.shift[2]) & digit.mask[2]);
+#pragma GCC unroll 4
+    for (size_t v = 0; v < BLOCK_VECTORS; v++) {
+        lanes windows = load_windows(block + v * LANES);
+        digits->vectors[v] = (windows >> digit.shift[0] & digit.mask[0]) |
+                             (windows >> digit.shift[1] & digit.mask[1]) |
+                             (windows >> digit.shift[2] & digit.mask[2]);
+    }
+    if (LANES > 1) /* loading them back is cheaper than taking the vectors apart */
+        __asm__("" : "+m"(*digits));
+}
+
+/* Counts each digit's entries or, given where they go `to`, moves them there. */
+static MR_ALWAYS_INLINE void step_cursors(const struct mr_entry *group, size_t count,
+                                          struct digit digit, uint32_t *cursors,
+                                          struct mr_entry *to, bool moving)
+{
+    union digits digits;
+    for (;; group += BLOCK, count -= BLOCK) {
+        find_digits(digit, group, &digits);
+#pragma GCC unroll 16
+        for (size_t i = 0; i < BLOCK; i++) {
+            if (MR_UNLIKELY(i == count))
+                return;
+            uint32_t place = cursors[digits.each[i]]++;
+            if (moving)
+                to[place] = group[i];
+        }
+    }
 }
 
 /* Deals the group into its scratch entries. `ends` gets the end of each digit's entries. */
-static void deal(const struct kernel *kernel, struct mr_entry *group, size_t count,
-                 struct digit digit, uint32_t *ends)
+static MR_NOINLINE void deal(const struct kernel *kernel, struct mr_entry *group, size_t count,
+                             struct digit digit, uint32_t *ends)
 {
     memset(ends, 0, digit.values * sizeof *ends);
-    for (size_t i = 0; i < count; i++)
-        ends[digit_of(digit, group[i].window)]++;
+    step_cursors(group, count, digit, ends, NULL, false);
     uint32_t sum = 0;
+#pragma GCC unroll 4
     for (size_t value = 0; value < digit.values; value++) {
         uint32_t size = ends[value];
         ends[value] = sum;
         sum += size;
     }
-    struct mr_entry *dealt = group + kernel->scratch;
-    for (size_t i = 0; i < count; i++)
-        dealt[ends[digit_of(digit, group[i].window)]++] = group[i];
+    step_cursors(group, count, digit, ends, group + kernel->scratch, true);
+}
+
+/* For a group of at least a block. */
+static MR_ALWAYS_INLINE uint64_t varying_bits(const struct mr_entry *group, size_t count)
+{
+    lanes varying = {0};
+    for (size_t i = 0; i < count; i += BLOCK) {
+        const struct mr_entry *block = group + mr_min(i, count - BLOCK);
+#pragma GCC unroll 4
+        for (size_t v = 0; v < BLOCK_VECTORS; v++)
+            varying |= load_windows(block + v * LANES) ^ group->window;
+    }
+    uint64_t bits = 0;
+    for (size_t i = 0; i < LANES; i++)
+        bits |= varying[i];
+    return bits;
 }
 
 struct span {
@@ -228,11 +299,9 @@ static void sort_group(const struct kernel *kernel, struct mr_entry *group, size
 {
     uint32_t ends[1 << MAX_DIGIT_BITS];
     while (count > RANK_LIMIT) {
-        uint64_t varying = 0;
-        for (size_t i = 1; i < count; i++)
-            varying |= group[i].window ^ group->window;
+        uint64_t varying = varying_bits(group, count);
         if (varying == 0) {
-            if (!key_goes_on(kernel, group->window) ||
+            if (bytes_missing(kernel, group->window) ||
                 (depth = refill(kernel, group, count, depth)) == 0)
                 return;
             continue;
