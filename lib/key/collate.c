@@ -56,32 +56,37 @@ static size_t read_character(const struct mr_rules *rules, const char *text, boo
     return size;
 }
 
-struct loss {
-    size_t weights; /* of ASCII characters */
-    bool all_ascii;
-};
+/* How many weights strcoll loses, or -1 if the text is not all ASCII. */
+static ptrdiff_t count_ascii_losses(const struct mr_rules *rules, const char *text)
+{
+    const uint8_t *bytes = (const uint8_t *)text;
+    ptrdiff_t losses = 0;
+    unsigned seen = 0, letters = ~0U; /* a bit for each of the latest characters */
+    unsigned weighted = 0;
+    for (; *bytes; bytes++) {
+        seen |= *bytes;
+        letters = letters << 1 | ((unsigned)(*bytes | 0x20) - 'a' < 26);
+        weighted = weighted << 1 | rules->has_weight[*bytes];
+        losses += ((letters & 7) == 1) & weighted >> 2;
+    }
+    return seen < 0x80 ? losses : -1;
+}
 
 /* Copies the text without what strcoll loses. */
-static struct loss copy_what_counts(const struct mr_rules *rules, const char *text, char *to)
+static void copy_what_counts(const struct mr_rules *rules, const char *text, char *to)
 {
-    struct loss loss = {0, true};
     size_t last = 0, last_but_one = 0; /* the sizes of the non-letters just copied */
     for (size_t size; *text; text += size) {
         bool is_letter;
         size = read_character(rules, text, &is_letter);
-        loss.all_ascii &= (unsigned char)*text < 0x80;
-        if (is_letter && last_but_one > 0) {
-            char *lost = to - last - last_but_one;
-            loss.weights += rules->has_weight[(unsigned char)*lost];
-            to = (char *)memmove(lost, to - last, last) + last;
-        }
+        if (is_letter && last_but_one > 0)
+            to = (char *)memmove(to - last - last_but_one, to - last, last) + last;
         last_but_one = is_letter ? 0 : last;
         last = is_letter ? 0 : size;
         for (size_t i = 0; i < size; i++)
             *to++ = text[i];
     }
     *to = '\0';
-    return loss;
 }
 
 struct level {
@@ -102,13 +107,14 @@ static struct level second_level(const struct mr_buffer *weights, size_t from)
 static int follow_strcoll(const struct mr_rules *rules, const char *text, char *scratch,
                           size_t start, struct mr_buffer *weights, struct mr_error *err)
 {
-    struct loss loss = copy_what_counts(rules, text, scratch);
+    ptrdiff_t losses = count_ascii_losses(rules, text);
     struct level own = second_level(weights, start);
     size_t end = weights->size, size = own.end - own.start;
     /* The ASCII characters that have a weight there all have the same one. */
-    if (loss.all_ascii) {
-        size -= mr_min(size, loss.weights);
+    if (losses >= 0) {
+        size -= mr_min(size, (size_t)losses);
     } else {
+        copy_what_counts(rules, text, scratch);
         if (append_weights(rules, scratch, weights, err) < 0)
             return -1;
         struct level right = second_level(weights, end);
