@@ -3,9 +3,8 @@
  *     cc -O2 -shared -fPIC $(pkg-config --cflags mrkit) -o words.so words.c
  *     mr-run --map plugin:./words.so --combine plugin:./words.so --reduce plugin:./words.so corpus/
  */
-#include <inttypes.h>
 #include <stdbool.h>
-#include <stdio.h>
+#include <stdint.h>
 
 #include <mrkit_plugin.h>
 
@@ -43,9 +42,12 @@ static int add_up(struct mrkit_task *task, struct mrkit_bytes word)
     }
     if (more < 0)
         return -1;
-    char text[24];
-    int size = snprintf(text, sizeof text, "%" PRIu64, total);
-    return task->emit(task, word.data, word.size, text, (size_t)size);
+    char digits[20]; /* snprintf would take as long as all the adding */
+    size_t first = sizeof digits;
+    do
+        digits[--first] = (char)('0' + total % 10);
+    while ((total /= 10) > 0);
+    return task->emit(task, word.data, word.size, digits + first, sizeof digits - first);
 }
 
 const struct mrkit_plugin mrkit_plugin = {

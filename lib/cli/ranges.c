@@ -56,7 +56,7 @@ int mr_ranges_save(const struct mr_ranges *ranges, const char *path, struct mr_e
     int result = file ? 0 : -1;
     for (size_t i = 0; result == 0 && i < ranges->points.count; i++) {
         struct mr_record point = {mr_points_key(&ranges->points, i), MR_EMPTY_SLICE};
-        result = mr_sink_write(file, &(struct mr_batch){&point, 1, NULL}, err);
+        result = mr_sink_write(file, &(struct mr_batch){&point, 1, .origin = NULL}, err);
     }
     if (result == 0)
         result = mr_sink_finish(file, err);

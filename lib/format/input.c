@@ -128,7 +128,7 @@ static ssize_t input_read(struct mr_source *source, struct mr_batch *batch, stru
             break;
     }
     if (count > 0) {
-        *batch = (struct mr_batch){handle->turn.records, (size_t)count, source};
+        *batch = (struct mr_batch){handle->turn.records, (size_t)count, .origin = source};
         if (handle->records == 0) {
             handle->first_start = mr_turn_record_start(&handle->turn, 0);
             handle->first_batch_row = handle->turn.batch_row;

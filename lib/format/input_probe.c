@@ -65,6 +65,6 @@ ssize_t mr_input_probe(struct mr_source *source, double fraction, struct mr_batc
         count = 0;
     turn->file = NULL;
     turn->bytes.size = 0;
-    *batch = (struct mr_batch){turn->records, count > 0 ? (size_t)count : 0, NULL};
+    *batch = (struct mr_batch){turn->records, count > 0 ? (size_t)count : 0, .origin = NULL};
     return count;
 }

@@ -124,7 +124,7 @@ static int add_entry(struct mapfile *map, struct mr_slice key, uint64_t offset,
     uint8_t value[8 + MR_SLACK] = {0};
     mr_store_be64(value, offset);
     struct mr_record entry = {key, {value, 8}};
-    return mr_sink_write(map->index, &(struct mr_batch){&entry, 1, NULL}, err);
+    return mr_sink_write(map->index, &(struct mr_batch){&entry, 1, .origin = NULL}, err);
 }
 
 static int refuse_disorder(const struct mr_writer *writer, struct mr_slice key,

@@ -167,13 +167,31 @@ static int submit(struct handle *handle, bool ends_turn, struct mr_error *err)
 static size_t trim_to_fit(struct mr_batch *batch, size_t room)
 {
     size_t bytes = 0;
-    for (size_t i = 0; i < batch->count; i++)
+    for (size_t i = 0; i < (batch->uniform ? 1 : batch->count); i++)
         bytes += batch->records[i].key.size + batch->records[i].value.size;
+    bytes *= batch->uniform ? batch->count : 1;
     while (batch->count > 1 && bytes + batch->count * RECORD_OVERHEAD_BYTES > room) {
         const struct mr_record *last = &batch->records[--batch->count];
         bytes -= last->key.size + last->value.size;
     }
     return bytes;
+}
+
+/* Of a uniform batch it encodes one record, and then doubles the bytes. */
+static int encode(const struct mr_writer *writer, struct mr_batch batch, size_t bytes,
+                  struct mr_buffer *to, size_t *culprit, struct mr_error *err)
+{
+    size_t copies = batch.uniform ? batch.count : 1, start = to->size;
+    batch.count /= copies;
+    if (writer->ops->encode(writer, &batch, bytes / copies, to, culprit, err) < 0)
+        return -1;
+    size_t done = to->size - start, size = done * copies;
+    if (mr_buffer_reserve(to, size - done, err) < 0)
+        return -1;
+    for (; done < size; done *= 2)
+        memcpy(to->data + start + done, to->data + start, mr_min(done, size - done));
+    to->size = start + size;
+    return 0;
 }
 
 static int output_write(struct mr_sink *sink, const struct mr_batch *batch, struct mr_error *err)
@@ -185,7 +203,8 @@ static int output_write(struct mr_sink *sink, const struct mr_batch *batch, stru
             return -1;
         struct mr_chunk_of_output *content = &handle->chunk->content;
         size_t room = shared->chunk_bytes - mr_min(content->bytes.size, shared->chunk_bytes);
-        struct mr_batch some = {batch->records + done, batch->count - done, NULL};
+        struct mr_batch some = {batch->records + done, batch->count - done,
+                                .uniform = batch->uniform};
         size_t bytes = trim_to_fit(&some, room), culprit = SIZE_MAX;
         if (bytes > MR_MAX_RECORD_BYTES) { /* so it is one record, which nothing could read back */
             mr_error_set(err, MR_ERR_DATA, "a record of %zu bytes is past the limit of %s", bytes,
@@ -200,8 +219,7 @@ static int output_write(struct mr_sink *sink, const struct mr_batch *batch, stru
         if (mr_buffer_reserve(&content->bytes, mr_max(room, bytes + RECORD_OVERHEAD_BYTES), err) <
             0)
             return -1;
-        if (shared->writer.ops->encode(&shared->writer, &some, bytes, &content->bytes, &culprit,
-                                       err) < 0)
+        if (encode(&shared->writer, some, bytes, &content->bytes, &culprit, err) < 0)
             return culprit < some.count ? mr_batch_blame(batch, done + culprit, err) : -1;
         done += some.count;
         content->records += some.count;
@@ -217,7 +235,7 @@ int mr_output_write_piece(struct mr_sink *output, struct mr_slice key, struct mr
                           bool first, bool last, struct mr_error *err)
 {
     struct mr_record record = {first ? key : piece, first ? piece : MR_EMPTY_SLICE};
-    if (output_write(output, &(struct mr_batch){&record, 1, NULL}, err) < 0)
+    if (output_write(output, &(struct mr_batch){&record, 1, .origin = NULL}, err) < 0)
         return -1;
     if (!last) { /* take back the end of the line */
         struct mr_chunk_of_output *content = &handle_of(output)->chunk->content;

@@ -271,7 +271,7 @@ static int replay(struct mr_slice encoded, struct mr_sink *sink, struct mr_error
             __builtin_prefetch(at + 512); /* each length tells where the next one is */
             at = mr_record_get(at, end, &records[count++]);
         }
-        if (mr_sink_write(sink, &(struct mr_batch){records, count, NULL}, err) < 0)
+        if (mr_sink_write(sink, &(struct mr_batch){records, count, .origin = NULL}, err) < 0)
             return -1;
     }
     return 0;

@@ -144,7 +144,7 @@ int mr_parts_write(void *parts, const struct mr_batch *batch, const uint32_t *pa
         return mr_sink_write(sink, batch, err);
     struct handle *handle = handle_of(sink);
     for (size_t done = 0; done < batch->count;) {
-        struct mr_batch rest = {batch->records + done, batch->count - done, NULL};
+        struct mr_batch rest = {batch->records + done, batch->count - done, .origin = NULL};
         ssize_t count = take(handle, rest, part_of + done, err);
         bool full = handle->encoded.size + handle->held.size >= handle->shared->config.held_bytes;
         if (count < 0 || (full && store_held(handle, false, err) < 0))

@@ -43,7 +43,7 @@ static ssize_t selection_read(struct mr_source *source, struct mr_batch *batch,
             kept += (size_t)wanted;
         }
     }
-    *batch = (struct mr_batch){selection->records, kept, source};
+    *batch = (struct mr_batch){selection->records, kept, .origin = source};
     return (ssize_t)kept;
 }
 

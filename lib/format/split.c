@@ -168,7 +168,7 @@ static int deal(struct dealer *dealer, const struct mr_batch *batch, struct mr_e
     for (size_t at = 0; at < batch->count;) {
         if (dealer->used >= dealer->limit && next_part(dealer, err) < 0)
             return -1;
-        struct mr_batch run = {batch->records + at, 0, at == 0 ? batch->origin : NULL};
+        struct mr_batch run = {batch->records + at, 0, .origin = at == 0 ? batch->origin : NULL};
         for (; at < batch->count && dealer->used < dealer->limit; at++, run.count++) {
             const struct mr_record *record = &batch->records[at];
             dealer->used += dealer->config->records

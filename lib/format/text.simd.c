@@ -4,11 +4,7 @@
 
 size_t MR_SIMD_NAME(mr_text_count)(struct mr_slice text, uint8_t byte)
 {
-    size_t count = 0;
-    for (size_t at = 0; at < text.size; at += 64)
-        count += (size_t)__builtin_popcountll(mr_match64(text.data + at, byte) &
-                                              mr_low_bits(text.size - at));
-    return count;
+    return mr_count_bytes(text.data, text.size, byte);
 }
 
 /* Writes the offsets of the mask's bits, and returns their end. A loop that stopped there would

@@ -187,7 +187,7 @@ static int rows_open(struct mr_writer *writer, struct mr_buffer *to, struct mr_e
     struct mr_record row;
     while (result == 0 && MR_SIMD_CALL(mr_rows_cut)(&shape->table->dialect, &rest, &row, 1) > 0)
         if (row.key.size < 4 || memcmp(row.key.data, "sep=", 4) != 0)
-            result = convert_rows(writer, &(struct mr_batch){&row, 1, NULL}, to, err);
+            result = convert_rows(writer, &(struct mr_batch){&row, 1, .origin = NULL}, to, err);
     mr_buffer_free(&copy);
     return result;
 }

@@ -99,6 +99,7 @@ int mr_fail_disorder(const struct mr_batch *batch, size_t index, struct mr_error
 
 int mr_fail_disorder_of_turn(struct mr_source *source, struct mr_slice key, struct mr_error *err)
 {
-    mr_fail_disorder(&(struct mr_batch){&(struct mr_record){key, MR_EMPTY_SLICE}, 1, NULL}, 0, err);
+    mr_fail_disorder(
+        &(struct mr_batch){&(struct mr_record){key, MR_EMPTY_SLICE}, 1, .origin = NULL}, 0, err);
     return mr_batch_blame(&(struct mr_batch){.origin = source}, MR_FIRST_OF_TURN, err);
 }

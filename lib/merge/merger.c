@@ -202,7 +202,7 @@ static ssize_t read_batch(struct mr_source *source, struct mr_batch *batch, stru
 {
     (void)err;
     struct mr_tree *tree = &MR_CONTAINER_OF(source, struct handle, base)->tree;
-    *batch = (struct mr_batch){tree->records, MR_SIMD_CALL(mr_tree_pop)(tree), NULL};
+    *batch = (struct mr_batch){tree->records, MR_SIMD_CALL(mr_tree_pop)(tree), .origin = NULL};
     return (ssize_t)batch->count;
 }
 

@@ -173,7 +173,7 @@ static ssize_t read_records(struct mr_source *source, struct mr_batch *batch, st
     }
     reader->used = (size_t)(at - reader->frame.data);
     reader->run.records -= count;
-    *batch = (struct mr_batch){reader->records, count, NULL};
+    *batch = (struct mr_batch){reader->records, count, .origin = NULL};
     return (ssize_t)count;
 }
 

@@ -48,7 +48,8 @@ static int report(struct handle *handle, size_t index, uint64_t within_turn, str
 static ssize_t show_key(struct shared *shared, const struct mr_buffer *key, struct mr_error *err)
 {
     struct mr_record record = {mr_buffer_slice(key), MR_EMPTY_SLICE};
-    return mr_checker_scan(shared->seams, &(struct mr_batch){&record, 1, NULL}, NULL, err);
+    return mr_checker_scan(shared->seams, &(struct mr_batch){&record, 1, .origin = NULL}, NULL,
+                           err);
 }
 
 /* Waits until the turn is due, and checks its first record. */

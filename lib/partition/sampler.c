@@ -53,7 +53,8 @@ static int take(struct sampler *sampler, struct mr_record record, struct mr_erro
 {
     struct mr_points *sample = sampler->sample;
     if (record.key.size <= MAX_KEY_BYTES &&
-        mr_points_add(sample, sampler->encoder, &(struct mr_batch){&record, 1, NULL}, err) < 0)
+        mr_points_add(sample, sampler->encoder, &(struct mr_batch){&record, 1, .origin = NULL},
+                      err) < 0)
         return -1;
     /* Sorting the items may take as much again as they do. */
     while (sample->bytes.size + 2 * sample->items.size > MR_SAMPLE_BYTES) {

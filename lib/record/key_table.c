@@ -286,11 +286,12 @@ static inline bool differs(struct name a, struct name b)
 /* Whether a slot matches is hard to predict, and the next may not be in the cache. So each round
  * tries one slot for every key that is still unplaced, and lists those that must go on.
  * Returns how many keys it added. */
-static size_t probe_short_keys(struct mr_key_table table, struct probes *probes, size_t count,
-                               int64_t **cells, bool *fresh)
+static size_t probe_short_keys(struct mr_key_table table, struct probes *probes,
+                               struct mr_found *found)
 {
     uint16_t unplaced[MR_BATCH_RECORDS];
-    size_t left = 0;
+    int64_t **cells = found->cells;
+    size_t count = found->count, left = 0;
     for (size_t i = 0; i < count; i++) {
         struct slot *home = probes->homes[i];
         cells[i] = home->cells;
@@ -312,7 +313,7 @@ static size_t probe_short_keys(struct mr_key_table table, struct probes *probes,
                 slot = slot_for_new_key(&table, slot, i);
                 slot->name = name;
                 cells[i] = slot->cells;
-                fresh[i] = true;
+                found->fresh[i] = true;
                 added++;
                 continue;
             }
@@ -371,8 +372,8 @@ static void probe_long_keys(struct mr_key_table *table, const struct mr_batch *b
     }
 }
 
-int mr_key_table_find(struct mr_key_table *table, const struct mr_batch *batch, int64_t **cells,
-                      bool *fresh, struct mr_error *err)
+int mr_key_table_find(struct mr_key_table *table, const struct mr_batch *batch,
+                      struct mr_found *found, struct mr_error *err)
 {
     struct probes probes;
     int room = table->full ? 0 : reserve_slots(table, err);
@@ -381,12 +382,13 @@ int mr_key_table_find(struct mr_key_table *table, const struct mr_batch *batch, 
         room = reserve_arena(table, probes.long_key_bytes, err);
     if (room < 0)
         return -1;
-    table->full = !room;
-    memset(fresh, 0, batch->count * sizeof *fresh);
+    found->full = table->full = !room;
+    found->count = batch->count;
+    memset(found->fresh, false, sizeof found->fresh);
     if (probes.long_count < batch->count)
-        table->count += probe_short_keys(*table, &probes, batch->count, cells, fresh);
-    probe_long_keys(table, batch, &probes, cells, fresh);
-    return room;
+        table->count += probe_short_keys(*table, &probes, found);
+    probe_long_keys(table, batch, &probes, found->cells, found->fresh);
+    return 0;
 }
 
 size_t mr_key_table_count(const struct mr_key_table *table)

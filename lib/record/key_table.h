@@ -10,11 +10,17 @@ struct mr_key_table;
 struct mr_key_table *mr_key_table_new(size_t cell_count, size_t memory_bytes, struct mr_error *err);
 void mr_key_table_free(struct mr_key_table *table); /* accepts NULL */
 
-/* Points cells[i] at those of record i's key, which are zero if fresh[i] says that it was not
- * there. They stay in place until the next call. Returns 1, or -1; or 0 if the table is full, in
- * which case no key was added and each fresh record has cells of its own, outside the table. */
+/* For each record of a batch. Cells stay in place until the next call. */
+struct mr_found {
+    int64_t *cells[MR_BATCH_RECORDS];
+    bool fresh[MR_BATCH_RECORDS]; /* its key was not there, so its cells are zero; false past the
+                                     count */
+    size_t count;
+    bool full; /* no key was added, and each fresh record has cells of its own, outside the table */
+};
+
 MR_MUST_CHECK int mr_key_table_find(struct mr_key_table *table, const struct mr_batch *batch,
-                                    int64_t **cells, bool *fresh, struct mr_error *err);
+                                    struct mr_found *found, struct mr_error *err);
 
 size_t mr_key_table_count(const struct mr_key_table *table);
 /* About how many keys like those that it holds would fill the budget. */

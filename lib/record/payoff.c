@@ -1,5 +1,7 @@
 #include "record/payoff.h"
 
+#include "base/simd.h"
+
 enum {
     SHORTEST_TRIAL = 4096, /* records, over which a full table's misses are counted */
     FIRST_REVIEW_KEYS = 1 << 16,
@@ -23,11 +25,21 @@ static bool start_again(struct mr_payoff *payoff, bool paid)
     return true;
 }
 
+/* Whether every key that was found was that of the record before. */
+static bool has_only_runs(const struct mr_found *found)
+{
+    for (size_t i = 1; i < found->count; i++)
+        if (!found->fresh[i] && found->cells[i] != found->cells[i - 1])
+            return false;
+    return found->count >= MR_BATCH_RECORDS / 4;
+}
+
 /* Each time the keys double, asks whether the table pays or is on course to. Where keys are drawn
  * evenly from K, the share of repeats doubles with the table, n keys come with about n^2 / 2K
  * repeats, and a table pays if it can hold 0.6 K. A share that is low and stays so means a few
  * common keys among many that are unique. */
-static bool review_filling(struct mr_payoff *payoff, const struct mr_key_table *table)
+static bool review_filling(struct mr_payoff *payoff, const struct mr_key_table *table,
+                           const struct mr_found *found)
 {
     size_t keys = mr_key_table_count(table);
     if (keys < mr_max(2 * payoff->review.keys, FIRST_REVIEW_KEYS))
@@ -41,7 +53,9 @@ static bool review_filling(struct mr_payoff *payoff, const struct mr_key_table *
     payoff->review.keys = keys;
     payoff->review.records = payoff->held_records;
     payoff->review.repeat_share = share;
-    return share < payoff->paying_share && !on_course && start_again(payoff, false);
+    if (share >= payoff->paying_share)
+        return has_only_runs(found) && start_again(payoff, true);
+    return !on_course && start_again(payoff, false);
 }
 
 static bool review_full(struct mr_payoff *payoff, const struct mr_key_table *table)
@@ -56,17 +70,14 @@ static bool review_full(struct mr_payoff *payoff, const struct mr_key_table *tab
            start_again(payoff, filling_share >= payoff->paying_share);
 }
 
-bool mr_payoff_review(struct mr_payoff *payoff, const struct mr_key_table *table, bool had_room,
-                      const bool *fresh, size_t count)
+bool mr_payoff_review(struct mr_payoff *payoff, const struct mr_key_table *table,
+                      const struct mr_found *found)
 {
-    if (had_room) {
-        payoff->held_records += count;
-        return review_filling(payoff, table);
+    if (found->full) {
+        payoff->trial_misses += mr_count_bytes(found->fresh, found->count, true);
+        payoff->trial_records += found->count;
+        return review_full(payoff, table);
     }
-    size_t misses = 0;
-    for (size_t i = 0; i < count; i++)
-        misses += fresh[i];
-    payoff->trial_misses += misses;
-    payoff->trial_records += count;
-    return review_full(payoff, table);
+    payoff->held_records += found->count;
+    return review_filling(payoff, table, found);
 }

@@ -2,7 +2,8 @@
  *
  * A full table goes on serving the keys that it has, which tend to be the common ones. It is
  * emptied once it misses more often than it did while filling. A table that does not pay is emptied
- * too, and then rests. Start with only `paying_share` set.
+ * too, and then rests. One that pays only on runs of a key, as in sorted input, is emptied while it
+ * is still small and in cache. Start with only `paying_share` set.
  */
 #pragma once
 
@@ -24,6 +25,6 @@ struct mr_payoff {
 /* Whether the next `count` records should pass the table by. */
 bool mr_payoff_rests(struct mr_payoff *payoff, size_t count);
 
-/* Takes what mr_key_table_find said of a batch. Returns true if the table must now be emptied. */
-bool mr_payoff_review(struct mr_payoff *payoff, const struct mr_key_table *table, bool had_room,
-                      const bool *fresh, size_t count);
+/* After each lookup. Returns true if the table must now be emptied. */
+bool mr_payoff_review(struct mr_payoff *payoff, const struct mr_key_table *table,
+                      const struct mr_found *found);

@@ -24,6 +24,7 @@ struct mr_batch {
     const struct mr_record *records;
     size_t count;
     struct mr_source *origin; /* the handle whose latest batch this is, or NULL */
+    bool uniform;             /* a hint that all the records are the same */
 };
 
 /* Puts "FILE:ROW: " in front of an error that concerns one record of the batch. Returns -1. */

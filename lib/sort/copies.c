@@ -1,6 +1,7 @@
 #include "sort/copies.h"
 
 #include "base/memory.h"
+#include "base/simd.h"
 
 /* At a third, source code, in which nearly half of the lines repeat, sorted a quarter slower. */
 #define PAYING_SHARE 0.6
@@ -10,7 +11,7 @@
 bool mr_copies_may_pay(struct mr_repetition sample, uint64_t input_bytes)
 {
     bool is_long = input_bytes == 0 || input_bytes >= 64 * MR_MIB;
-    bool even = sample.seconds >= sample.repeats / 2 && sample.repeats >= 1.0 / 64;
+    bool even = sample.seconds >= sample.repeats / 2 && sample.repeats >= 1.0 / 256;
     return sample.repeats >= 0.45 || (is_long && even);
 }
 
@@ -37,20 +38,21 @@ int mr_copies_weed(struct mr_copies *copies, struct mr_batch *batch, struct mr_e
     const struct mr_batch all = *batch;
     if (mr_payoff_rests(&copies->payoff, all.count))
         return 0;
-    int64_t *cells[MR_BATCH_RECORDS];
-    bool fresh[MR_BATCH_RECORDS];
-    int room = mr_key_table_find(copies->table, &all, cells, fresh, err);
-    if (room < 0)
+    struct mr_found found;
+    if (mr_key_table_find(copies->table, &all, &found, err) < 0)
         return -1;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < all.count; i++)
+        ++*found.cells[i];
     size_t kept = 0;
-    for (size_t i = 0; i < all.count; i++) {
-        *cells[i] += !fresh[i];
-        copies->records[kept] = all.records[i];
-        kept += fresh[i];
+    for (size_t at = 0; at < all.count; at += 64) {
+        uint64_t fresh = mr_match64((const uint8_t *)found.fresh + at, true);
+        for (; fresh; fresh &= fresh - 1)
+            copies->records[kept++] = all.records[at + mr_lowest_bit(fresh)];
     }
-    *batch = (struct mr_batch){copies->records, kept, NULL};
+    *batch = (struct mr_batch){copies->records, kept, .origin = NULL};
     copies->lookups += all.count;
-    return mr_payoff_review(&copies->payoff, copies->table, room, fresh, all.count) ||
+    return mr_payoff_review(&copies->payoff, copies->table, &found) ||
            copies->lookups > UINT32_MAX - MR_BATCH_RECORDS;
 }
 
@@ -62,13 +64,13 @@ struct mr_batch mr_copies_take(struct mr_copies *copies)
     while (kept == 0 && (count = mr_key_table_list(copies->table, &copies->cursor, keys, cells))) {
         for (size_t i = 0; i < count; i++) {
             copies->records[kept] = (struct mr_record){keys[i], MR_EMPTY_SLICE};
-            copies->counts[kept] = (uint32_t)*cells[i];
-            kept += *cells[i] > 0;
+            copies->counts[kept] = (uint32_t)*cells[i] - 1; /* the first has gone on */
+            kept += *cells[i] > 1;
         }
     }
     if (kept == 0) {
         mr_key_table_clear(copies->table);
         copies->cursor = copies->lookups = 0;
     }
-    return (struct mr_batch){copies->records, kept, NULL};
+    return (struct mr_batch){copies->records, kept, .origin = NULL};
 }

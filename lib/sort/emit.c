@@ -2,44 +2,62 @@
 #include "base/units.h"
 #include "sort/sorter.h"
 
-enum { COUNT_DIGITS = 20 };
+enum { COUNT_DIGITS = 20, LONG_RUN = 48 };
 
 struct emitter {
     struct mr_sorter *sorter;
     struct mr_sink *sink;
-    struct mr_record records[MR_BATCH_RECORDS];
+    struct mr_record records[MR_BATCH_RECORDS + LONG_RUN];
     uint8_t counts[MR_BATCH_RECORDS * COUNT_DIGITS + MR_SLACK];
 };
 
-static int write_records(struct emitter *emitter, size_t count, struct mr_error *err)
+static int write_records(struct emitter *emitter, size_t count, bool uniform, struct mr_error *err)
 {
     struct mr_sorter *sorter = emitter->sorter;
     if (sorter->config->has_limit) {
         count = mr_min(count, sorter->records_left);
         sorter->records_left -= count;
     }
-    struct mr_batch batch = {emitter->records, count, NULL};
+    struct mr_batch batch = {emitter->records, count, .uniform = uniform};
     return count > 0 ? mr_sink_write(emitter->sink, &batch, err) : 0;
 }
 
 /* These add to `held` records, write each batch that fills, and return the new count or -1. */
 
+/* In batches of its own, which an output can encode at the speed of a copy. */
+static ssize_t put_long_run(struct emitter *emitter, size_t held, struct mr_record record,
+                            size_t copies, struct mr_error *err)
+{
+    if (write_records(emitter, held, false, err) < 0)
+        return -1;
+    size_t most = mr_min(copies, MR_BATCH_RECORDS);
+    for (size_t i = 0; i < most; i++)
+        emitter->records[i] = record;
+    for (; copies > 0; copies -= mr_min(copies, most))
+        if (write_records(emitter, mr_min(copies, most), true, err) < 0)
+            return -1;
+    return 0;
+}
+
 static MR_ALWAYS_INLINE ssize_t put_copies(struct emitter *emitter, size_t held,
                                            struct mr_record record, size_t copies,
                                            struct mr_error *err)
 {
-    /* The places from here on hold the record, so that a long run fills the batch only once. */
-    for (size_t filled_from = MR_BATCH_RECORDS;; held = 0) {
-        size_t end = mr_min(held + copies, MR_BATCH_RECORDS);
-        for (size_t i = held; i < mr_min(end, filled_from); i++)
-            emitter->records[i] = record;
-        if (end < MR_BATCH_RECORDS)
-            return (ssize_t)end;
-        if (write_records(emitter, end, err) < 0)
-            return -1;
-        filled_from = held;
-        copies -= end - held;
-    }
+    if (MR_UNLIKELY(copies >= LONG_RUN))
+        return put_long_run(emitter, held, record, copies, err);
+    /* A few too many cost less than a branch on how many there are. */
+    struct mr_record *at = emitter->records + held, *end = at + copies;
+    do
+        at[0] = at[1] = at[2] = at[3] = record;
+    while ((at += 4) < end);
+    held += copies;
+    if (MR_LIKELY(held < MR_BATCH_RECORDS))
+        return (ssize_t)held;
+    if (write_records(emitter, MR_BATCH_RECORDS, false, err) < 0)
+        return -1;
+    held -= MR_BATCH_RECORDS;
+    memcpy(emitter->records, emitter->records + MR_BATCH_RECORDS, held * sizeof record);
+    return (ssize_t)held;
 }
 
 static ssize_t put_first_of(struct emitter *emitter, size_t held, struct mr_item item,
@@ -117,7 +135,7 @@ int mr_emit_bucket(struct mr_sorter *sorter, const struct mr_workspace *space,
     else
         held = put_first_of(&emitter, 0, mr_item_at(sorter->layout, space->items.data),
                             bucket->count + bucket->more_copies, err);
-    return held < 0 ? -1 : write_records(&emitter, (size_t)held, err);
+    return held < 0 ? -1 : write_records(&emitter, (size_t)held, false, err);
 }
 
 int mr_emit_item(struct mr_sorter *sorter, struct mr_item item, uint64_t repeats,
@@ -129,5 +147,5 @@ int mr_emit_item(struct mr_sorter *sorter, struct mr_item item, uint64_t repeats
     ssize_t held = sorter->config->repeats == MR_REPEATS_KEEP
                        ? put_copies(&emitter, 0, mr_item_record(item), item.copies, err)
                        : put_first_of(&emitter, 0, item, repeats, err);
-    return held < 0 ? -1 : write_records(&emitter, (size_t)held, err);
+    return held < 0 ? -1 : write_records(&emitter, (size_t)held, false, err);
 }

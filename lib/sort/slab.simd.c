@@ -103,41 +103,33 @@ static bool stays_in_range(const struct mr_slab *slab, const struct mr_buckets *
     return true;
 }
 
-static void find_ranges(struct mr_slab *slab, const struct mr_buckets *buckets, uint32_t *found)
-{
-    size_t count = slab->key_count;
-    if (count > 0 && stays_in_range(slab, buckets)) {
-        for (size_t i = 0; i < count; i++)
-            found[i] = slab->recent_range;
-    } else if (count > 0) {
-        MR_SIMD_NAME(mr_splitters_classify)(buckets->splitters, slab->keys, count, found);
-        slab->recent_range = found[count - 1];
-    }
-}
-
 void MR_SIMD_NAME(mr_slab_classify)(struct mr_slab *slab, const struct mr_buckets *buckets)
 {
     size_t count = slab->key_count, first = slab->count - count;
     const uint32_t *starts = slab->starts + first;
     struct mr_tally *tallies = slab->tallies;
-    if (!buckets->splitters) {
-        tallies->count += (uint32_t)count;
-        tallies->bytes += starts[count] - starts[0];
-        return;
-    }
-    uint32_t found[MR_BATCH_RECORDS];
-    find_ranges(slab, buckets, found);
-    if (buckets->descending)
-        for (size_t i = 0; i < count; i++)
-            found[i] = (uint32_t)buckets->count - 1 - found[i];
     uint16_t *numbers = slab->buckets + first;
-    for (size_t i = 0; i < count; i++) {
-        numbers[i] = (uint16_t)found[i];
-        tallies[found[i]].count++;
-        tallies[found[i]].bytes += starts[i + 1] - starts[i];
+    const size_t last = buckets->count - 1;
+    if (count == 0 || !buckets->splitters || stays_in_range(slab, buckets)) {
+        size_t bucket = buckets->descending ? last - slab->recent_range : slab->recent_range;
+        for (size_t i = 0; i < count; i++)
+            numbers[i] = (uint16_t)bucket;
+        tallies[bucket].count += (uint32_t)count;
+        tallies[bucket].bytes += starts[count] - starts[0];
+    } else {
+        uint32_t ranges[MR_BATCH_RECORDS];
+        MR_SIMD_NAME(mr_splitters_classify)(buckets->splitters, slab->keys, count, ranges);
+        slab->recent_range = ranges[count - 1];
+        for (size_t i = 0; buckets->descending && i < count; i++)
+            ranges[i] = (uint32_t)last - ranges[i];
+        for (size_t i = 0; i < count; i++) {
+            numbers[i] = (uint16_t)ranges[i];
+            tallies[ranges[i]].count++;
+            tallies[ranges[i]].bytes += starts[i + 1] - starts[i];
+        }
     }
     for (size_t i = 0; slab->has_copies && i < count; i++)
-        buckets->list[found[i]].more_copies +=
+        buckets->list[numbers[i]].more_copies +=
             mr_item_at(slab->layout, slab->items.data + starts[i]).copies - 1;
 }
 

@@ -114,49 +114,63 @@ static int fold_record(struct combiner *c, const struct mr_record *record, int64
     return emit_totals(c, record->key, totals, err);
 }
 
-static int fold_sums(struct combiner *c, const struct mr_batch *batch, int64_t *const *cells,
-                     const bool *fresh, struct mr_error *err)
+/* Folds a short number into cells of its own scale. Returns false, having changed nothing, if it
+ * cannot. */
+static MR_ALWAYS_INLINE bool fold_short(const enum mr_total *kinds, size_t count,
+                                        struct mr_slice value, int64_t *cells, bool fresh)
+{
+    int64_t coefficient, folded[MR_TOTAL_KINDS];
+    unsigned value_scale;
+    if (MR_UNLIKELY(!mr_decimal_parse_short(value, &coefficient, &value_scale)))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        bool counts = kinds[i] == MR_TOTAL_COUNT;
+        int64_t scale = counts ? 0 : value_scale, units = (counts ? 1 : coefficient) * SCALE_UNIT;
+        int64_t cell = cells[i] | (-(int64_t)fresh & scale);
+        if (MR_UNLIKELY((cell & (SCALE_UNIT - 1)) != scale))
+            return false;
+        if (kinds[i] >= MR_TOTAL_MIN) {
+            bool beats = fresh | ((units + scale > cell) == (kinds[i] == MR_TOTAL_MAX));
+            folded[i] = cell ^ (-(int64_t)beats & (cell ^ (units + scale)));
+        } else if (MR_UNLIKELY(__builtin_add_overflow(cell, units, &folded[i]))) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        cells[i] = folded[i];
+    return true;
+}
+
+static MR_ALWAYS_INLINE int fold_numbers(struct combiner *c, const enum mr_total *kinds,
+                                         size_t kind_count, const struct mr_batch *batch,
+                                         const struct mr_found *found, struct mr_error *err)
 {
     const struct mr_record *records = batch->records;
-    for (size_t i = 0, count = batch->count; i < count; i++) {
-        int64_t coefficient;
-        unsigned scale;
-        int64_t sum;
-        if (MR_LIKELY(mr_decimal_parse_short(records[i].value, &coefficient, &scale))) {
-            int64_t cell = *cells[i] | (-(int64_t)fresh[i] & scale);
-            if (MR_LIKELY((cell & (SCALE_UNIT - 1)) == scale &&
-                          !__builtin_add_overflow(cell, coefficient * SCALE_UNIT, &sum))) {
-                *cells[i] = sum;
-                continue;
-            }
-        }
-        if (fold_record(c, &records[i], cells[i], fresh[i], err) < 0)
+    for (size_t i = 0, count = batch->count; i < count; i++)
+        if (!fold_short(kinds, kind_count, records[i].value, found->cells[i], found->fresh[i]) &&
+            fold_record(c, &records[i], found->cells[i], found->fresh[i], err) < 0)
             return -1;
-    }
     return 0;
 }
 
-static int fold_batch(struct combiner *c, const struct mr_batch *batch, int64_t *const *cells,
-                      const bool *fresh, struct mr_error *err)
+static int fold_batch(struct combiner *c, const struct mr_batch *batch,
+                      const struct mr_found *found, struct mr_error *err)
 {
     const struct mr_reducer *reducer = c->config.reducer;
     if (mr_reducer_has_only(reducer, MR_COLUMN_SUM))
-        return fold_sums(c, batch, cells, fresh, err);
+        return fold_numbers(c, &(const enum mr_total){MR_TOTAL_SUM}, 1, batch, found, err);
     if (mr_reducer_has_only(reducer, MR_COLUMN_COUNT)) {
         for (size_t i = 0, count = batch->count; i < count; i++)
-            *cells[i] += SCALE_UNIT;
+            *found->cells[i] += SCALE_UNIT;
         return 0;
     }
+    if (!reducer->needs_values)
+        return fold_numbers(c, reducer->totals, reducer->total_count, batch, found, err);
     for (size_t i = 0; i < batch->count; i++) {
-        const struct mr_record *record = &batch->records[i];
-        if (!reducer->needs_values) {
-            if (fold_record(c, record, cells[i], fresh[i], err) < 0)
-                return -1;
-        } else if (fresh[i]) {
-            c->output_records++;
-            if (mr_emit(&c->stage.out, record->key, record->value, err) < 0)
-                return -1;
-        }
+        c->output_records += found->fresh[i];
+        if (found->fresh[i] &&
+            mr_emit(&c->stage.out, batch->records[i].key, batch->records[i].value, err) < 0)
+            return -1;
     }
     return 0;
 }
@@ -193,11 +207,11 @@ static int empty_table(struct combiner *c, struct mr_error *err)
 }
 
 /* Passes on what a full table could not take. */
-static int emit_misses(struct combiner *c, const struct mr_batch *batch, int64_t *const *cells,
-                       const bool *fresh, struct mr_error *err)
+static int emit_misses(struct combiner *c, const struct mr_batch *batch,
+                       const struct mr_found *found, struct mr_error *err)
 {
     for (size_t i = 0; !c->config.reducer->needs_values && i < batch->count; i++)
-        if (fresh[i] && emit_cells(c, batch->records[i].key, cells[i], err) < 0)
+        if (found->fresh[i] && emit_cells(c, batch->records[i].key, found->cells[i], err) < 0)
             return -1;
     return 0;
 }
@@ -226,8 +240,7 @@ static int pair_up(struct combiner *c, const struct mr_batch *batch, struct mr_r
 static int combine(struct combiner *c, const struct mr_batch *batch, struct mr_error *err)
 {
     struct mr_record pairs[MR_BATCH_RECORDS];
-    int64_t *cells[MR_BATCH_RECORDS];
-    bool fresh[MR_BATCH_RECORDS];
+    struct mr_found found;
     if (mr_payoff_rests(&c->payoff, batch->count))
         return pass_on(c, batch, err);
 
@@ -237,12 +250,11 @@ static int combine(struct combiner *c, const struct mr_batch *batch, struct mr_e
         if (pair_up(c, batch, pairs, err) < 0)
             return -1;
     }
-    int room = mr_key_table_find(c->table, &keys, cells, fresh, err);
-    if (room < 0 || fold_batch(c, batch, cells, fresh, err) < 0 ||
-        (!room && emit_misses(c, batch, cells, fresh, err) < 0))
+    if (mr_key_table_find(c->table, &keys, &found, err) < 0 ||
+        fold_batch(c, batch, &found, err) < 0 ||
+        (found.full && emit_misses(c, batch, &found, err) < 0))
         return -1;
-    return mr_payoff_review(&c->payoff, c->table, room, fresh, batch->count) ? empty_table(c, err)
-                                                                             : 0;
+    return mr_payoff_review(&c->payoff, c->table, &found) ? empty_table(c, err) : 0;
 }
 
 static int combiner_write(struct mr_sink *sink, const struct mr_batch *batch, struct mr_error *err)

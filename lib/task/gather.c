@@ -154,14 +154,13 @@ static inline bool add_to_run(int64_t *cells, struct mr_slice value)
 ssize_t mr_gather_add(struct mr_gather *gather, const struct mr_record *records, size_t count,
                       struct mr_error *err)
 {
-    int64_t *cells[MR_BATCH_RECORDS];
-    bool fresh[MR_BATCH_RECORDS];
-    int room = mr_key_table_find(gather->table, &(struct mr_batch){records, count, NULL}, cells,
-                                 fresh, err);
-    if (room < 0)
+    struct mr_found found;
+    if (mr_key_table_find(gather->table, &(struct mr_batch){.records = records, .count = count},
+                          &found, err) < 0)
         return -1;
-    const bool *refused = room ? NULL : memchr(fresh, true, count);
-    count = refused ? (size_t)(refused - fresh) : count;
+    int64_t **cells = found.cells;
+    const bool *refused = found.full ? memchr(found.fresh, true, count) : NULL;
+    count = refused ? (size_t)(refused - found.fresh) : count;
 
     /* Each pass fetches what the next one needs, so that the cache misses overlap. */
     if (gather->used_bytes > sizeof(struct list)) {

@@ -1,6 +1,7 @@
 #include "task/groups.h"
 
 #include "base/memory.h"
+#include "base/simd.h"
 #include "merge/checker.h"
 
 struct mr_groups {
@@ -37,17 +38,12 @@ ssize_t mr_groups_scan(struct mr_groups *groups, const struct mr_batch *batch, c
 {
     ssize_t ordered = mr_checker_scan(groups->order, batch, groups->starts, err);
     if (ordered > 0 && groups->prefix) {
-        struct mr_batch sorted = {batch->records, (size_t)ordered, batch->origin};
+        struct mr_batch sorted = {batch->records, (size_t)ordered, .origin = batch->origin};
         ordered = mr_checker_scan(groups->prefix, &sorted, groups->starts, err);
     }
     if (ordered < 0)
         return -1;
-    /* A loop of fixed length becomes vector code. */
-    memset(groups->starts + ordered, false, MR_BATCH_RECORDS - (size_t)ordered);
-    uint16_t started = 0;
-    for (size_t i = 0; i < MR_BATCH_RECORDS; i++)
-        started += ((const uint8_t *)groups->starts)[i];
-    groups->count += started;
+    groups->count += mr_count_bytes(groups->starts, (size_t)ordered, true);
     *starts = groups->starts;
     return ordered;
 }

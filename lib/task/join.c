@@ -309,7 +309,8 @@ static int make_header_half(struct mr_halves *halves, struct mr_error *err)
 {
     struct mr_record header = {halves->side->header, MR_EMPTY_SLICE};
     halves->records[0] = (struct mr_record){MR_EMPTY_SLICE, MR_EMPTY_SLICE};
-    return mr_halves_make(halves, &(struct mr_batch){&header, header.key.size > 0, NULL}, err);
+    return mr_halves_make(halves, &(struct mr_batch){&header, header.key.size > 0, .origin = NULL},
+                          err);
 }
 
 /* The first worker has the original handles, and the others have clones. */

@@ -117,7 +117,7 @@ static int add_batch(struct mr_join_chunk *chunk, struct mr_join_reader *reader,
     ssize_t ordered = mr_checker_scan(reader->checker, batch, starts, err);
     if (ordered < 0)
         return -1;
-    struct mr_batch sorted = {batch->records, (size_t)ordered, batch->origin};
+    struct mr_batch sorted = {batch->records, (size_t)ordered, .origin = batch->origin};
     if ((reader->halves.config->kind != MR_JOIN_ANTI &&
          mr_halves_make(&reader->halves, &sorted, err) < 0) ||
         append(chunk, reader, &sorted, err) < 0)

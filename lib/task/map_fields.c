@@ -222,7 +222,8 @@ static int fields_map(void *state, const struct mr_batch *batch, struct mr_emitt
     size_t value_column = f->value.count ? f->value.columns[0] : SIZE_MAX;
 
     for (size_t first = 0; first < batch->count; first += step) {
-        struct mr_batch rows = {batch->records + first, mr_min(step, batch->count - first), NULL};
+        struct mr_batch rows = {batch->records + first, mr_min(step, batch->count - first),
+                                .origin = NULL};
         MR_SIMD_CALL(mr_fields_split_batch)(&f->dialect, &rows, f->split, width, counts);
         const struct mr_slice *row = f->split;
         for (size_t i = 0; i < rows.count; i++, row += width) {

@@ -71,7 +71,8 @@ static ssize_t scan_key(struct seams *seams, const struct mr_buffer *key, const 
                         struct mr_error *err)
 {
     struct mr_record record = {mr_buffer_slice(key), MR_EMPTY_SLICE};
-    return mr_groups_scan(seams->groups, &(struct mr_batch){&record, 1, NULL}, starts, err);
+    return mr_groups_scan(seams->groups, &(struct mr_batch){&record, 1, .origin = NULL}, starts,
+                          err);
 }
 
 /* Returns 1, 0 if the head is out of order, or -1. */
@@ -189,7 +190,7 @@ static ssize_t extend_head(struct stage *stage, const struct mr_batch *batch, co
 static int reduce_batch(struct stage *stage, const struct mr_batch *batch, const bool *starts,
                         size_t from, size_t ordered, struct mr_error *err)
 {
-    struct mr_batch sorted = {batch->records, ordered, batch->origin};
+    struct mr_batch sorted = {batch->records, ordered, .origin = batch->origin};
     if ((stage->copying ? mr_sink_write(stage->base.out.sink, &sorted, err)
                         : mr_fold_groups(stage->fold, batch->records + from, starts + from,
                                          ordered - from, &stage->base.out, err)) < 0)

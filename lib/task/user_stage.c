@@ -74,6 +74,11 @@ static int write_batch(struct mr_sink *sink, const struct mr_batch *batch, struc
                          : mr_plugin_map(stage->plugin, batch, err);
 }
 
+static int unload(struct mr_sink *sink, struct mr_error *err)
+{
+    return combine((struct stage *)sink, err);
+}
+
 static int finish(struct mr_sink *sink, struct mr_error *err)
 {
     struct stage *stage = (struct stage *)sink;
@@ -126,7 +131,8 @@ static int start(struct stage *stage, struct mr_sink *next, struct mr_error *err
                   (!combining || config->threads > 1);
     mr_stage_init(&stage->base,
                   (struct mr_sink_ops){write_batch, finish, close_stage,
-                                       .clone = shared ? clone_stage : NULL},
+                                       .clone = shared ? clone_stage : NULL,
+                                       .unload = combining ? unload : NULL},
                   next);
     if (combining)
         stage->gather =

@@ -16,7 +16,8 @@ static bool encode(const struct mr_order *order, struct mr_slice key, uint8_t fi
     memset(mempcpy(copy, key.data, key.size), filler, MR_SLACK);
     struct mr_record record = {{copy, key.size}, MR_EMPTY_SLICE};
     struct mr_slice made;
-    bool taken = mr_encode(encoder, &(struct mr_batch){&record, 1, NULL}, &made, &err) == 0;
+    bool taken =
+        mr_encode(encoder, &(struct mr_batch){&record, 1, .origin = NULL}, &made, &err) == 0;
     REQUIRE(mr_buffer_assign(code, taken ? made : MR_EMPTY_SLICE, &err) == 0);
     mr_encoder_free(encoder);
     free(copy);

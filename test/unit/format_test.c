@@ -56,7 +56,7 @@ static void write_data(const struct data *data, const struct mr_output_config *c
     CHECK_THAT(sink, "%s", err.message);
     for (size_t at = 0; at < data->count; at += MR_BATCH_RECORDS) {
         struct mr_batch batch = {data->records + at, mr_min(MR_BATCH_RECORDS, data->count - at),
-                                 NULL};
+                                 .origin = NULL};
         CHECK_OK(mr_sink_write(sink, &batch, &err));
     }
     CHECK_OK(mr_sink_finish(sink, &err));
@@ -144,7 +144,7 @@ static void write_parts(const struct data *data, uint32_t count, enum mr_codec c
     struct mr_sink *parts = mr_parts_open(&(struct mr_parts_config){.output = out}, &err);
     CHECK(parts);
     for (size_t i = 0; i < data->count; i++)
-        CHECK_OK(mr_parts_write(parts, &(struct mr_batch){data->records + i, 1, NULL},
+        CHECK_OK(mr_parts_write(parts, &(struct mr_batch){data->records + i, 1, .origin = NULL},
                                 (uint32_t[]){(uint32_t)(i % count)}, &err));
     CHECK_OK(mr_sink_finish(parts, &err));
     mr_sink_close(parts);
@@ -191,7 +191,8 @@ static void check_record_past_the_limit(void)
     struct mr_record record = {{pages, half}, {pages, half + 1}};
     struct mr_output_config out = {"one", {.format = MR_FORMAT_REC}, .temp = &temp};
     struct mr_sink *sink = mr_output_open(&out, &err);
-    CHECK(pages && sink && mr_sink_write(sink, &(struct mr_batch){&record, 1, NULL}, &err) < 0);
+    CHECK(pages && sink &&
+          mr_sink_write(sink, &(struct mr_batch){&record, 1, .origin = NULL}, &err) < 0);
     CHECK_THAT(strstr(err.message, "past the limit of 1.5 GiB"), "%s", err.message);
     mr_sink_close(sink);
     mr_pages_unmap(pages, half + 1 + MR_SLACK);

@@ -302,7 +302,7 @@ static void check_codes(struct mr_random *random)
     struct mr_encoder *encoder = mr_encoder_new(order, &err);
     struct mr_slice codes[LINES];
     CHECK(encoder);
-    CHECK_OK(mr_encode(encoder, &(struct mr_batch){records, LINES, NULL}, codes, &err));
+    CHECK_OK(mr_encode(encoder, &(struct mr_batch){records, LINES, .origin = NULL}, codes, &err));
 
     for (size_t i = 0; i < LINES; i++) {
         for (size_t j = 0; j < i; j++) {

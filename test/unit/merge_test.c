@@ -39,7 +39,7 @@ static ssize_t read_batch(struct mr_source *source, struct mr_batch *batch, stru
     (void)err;
     struct input *input = MR_CONTAINER_OF(source, struct input, base);
     size_t count = mr_min(input->turn_end - input->next, MR_BATCH_RECORDS);
-    *batch = (struct mr_batch){input->records + input->next, count, source};
+    *batch = (struct mr_batch){input->records + input->next, count, .origin = source};
     input->next += count;
     return (ssize_t)count;
 }

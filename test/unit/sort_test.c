@@ -105,8 +105,9 @@ static ssize_t array_read(struct mr_source *source, struct mr_batch *batch, stru
 {
     (void)err;
     struct array_source *array = array_of(source);
-    *batch = (struct mr_batch){array->data->records + array->next,
-                               mr_min(MR_BATCH_RECORDS, array->end - array->next), source};
+    *batch =
+        (struct mr_batch){array->data->records + array->next,
+                          mr_min(MR_BATCH_RECORDS, array->end - array->next), .origin = source};
     array->next += batch->count;
     return (ssize_t)batch->count;
 }
@@ -117,7 +118,7 @@ static ssize_t array_probe(struct mr_source *source, double fraction, struct mr_
     (void)err;
     const struct data *data = array_of(source)->data;
     size_t at = (size_t)(fraction * (double)data->count);
-    *batch = (struct mr_batch){data->records + at, mr_min(4, data->count - at), source};
+    *batch = (struct mr_batch){data->records + at, mr_min(4, data->count - at), .origin = source};
     return (ssize_t)batch->count;
 }
 

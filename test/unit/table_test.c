@@ -78,7 +78,7 @@ static void check_fields(const struct sample *sample, const struct mr_record *ro
     struct mr_slice fields[MAX_BYTES + 1];
     size_t count;
     MR_SIMD_CALL(mr_fields_split_batch)
-    (&sample->dialect, &(struct mr_batch){row, 1, NULL}, fields, limit, &count);
+    (&sample->dialect, &(struct mr_batch){row, 1, .origin = NULL}, fields, limit, &count);
     size_t start = (size_t)(row->key.data - sample->text);
     size_t end = start + mr_row_without_cr(row->key).size;
     size_t found = 0;
