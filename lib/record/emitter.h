@@ -12,7 +12,7 @@ struct mr_emitter {
     struct mr_record records[MR_BATCH_RECORDS];
 };
 
-/* The value of a record that stands for one occurrence. */
+/* The value of a record that stands for one occurrence. No other value starts there. */
 extern const uint8_t mr_one_bytes[1 + MR_SLACK];
 #define MR_ONE_SLICE ((struct mr_slice){mr_one_bytes, 1})
 

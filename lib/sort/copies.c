@@ -15,7 +15,7 @@ bool mr_copies_may_pay(struct mr_repetition sample, uint64_t input_bytes)
     return sample.repeats >= 0.45 || (is_long && even);
 }
 
-struct mr_copies *mr_copies_new(size_t memory_bytes, struct mr_error *err)
+struct mr_copies *mr_copies_new(size_t memory_bytes, bool passes_first, struct mr_error *err)
 {
     struct mr_copies *copies = mr_alloc(1, sizeof *copies, err);
     if (!copies || !(copies->table = mr_key_table_new(1, memory_bytes, err))) {
@@ -23,6 +23,7 @@ struct mr_copies *mr_copies_new(size_t memory_bytes, struct mr_error *err)
         return NULL;
     }
     copies->payoff.paying_share = PAYING_SHARE;
+    copies->passes_first = passes_first;
     return copies;
 }
 
@@ -45,7 +46,7 @@ int mr_copies_weed(struct mr_copies *copies, struct mr_batch *batch, struct mr_e
     for (size_t i = 0; i < all.count; i++)
         ++*found.cells[i];
     size_t kept = 0;
-    for (size_t at = 0; at < all.count; at += 64) {
+    for (size_t at = 0; (found.full || copies->passes_first) && at < all.count; at += 64) {
         uint64_t fresh = mr_match64((const uint8_t *)found.fresh + at, true);
         for (; fresh; fresh &= fresh - 1)
             copies->records[kept++] = all.records[at + mr_lowest_bit(fresh)];
@@ -64,8 +65,8 @@ struct mr_batch mr_copies_take(struct mr_copies *copies)
     while (kept == 0 && (count = mr_key_table_list(copies->table, &copies->cursor, keys, cells))) {
         for (size_t i = 0; i < count; i++) {
             copies->records[kept] = (struct mr_record){keys[i], MR_EMPTY_SLICE};
-            copies->counts[kept] = (uint32_t)*cells[i] - 1; /* the first has gone on */
-            kept += *cells[i] > 1;
+            copies->counts[kept] = (uint32_t)*cells[i] - copies->passes_first;
+            kept += copies->counts[kept] > 0;
         }
     }
     if (kept == 0) {

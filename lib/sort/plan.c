@@ -10,7 +10,7 @@
 #define BUCKET_COST (768 * MR_KIB)
 #define MIN_SLICE_BYTES 512          /* of a bucket in a run in memory */
 #define MIN_FRAME_BYTES (4 * MR_KIB) /* and on disk */
-#define MAX_COPIES_BYTES (32 * MR_MIB)
+#define MAX_COPIES_BYTES (128 * MR_MIB)
 #define MAX_BUCKETS 2048
 
 struct mr_sort_shares mr_sort_shares(const struct mr_sort_config *config, uint64_t input_bytes)

@@ -126,9 +126,12 @@ static int deal_the_rest(struct mr_sorter *sorter, struct mr_store *store, struc
 {
     unsigned tables =
         may_count_copies(sorter, mr_store_buckets(store)) ? sorter->plan.shares.threads : 0;
+    /* A key that is encoded may be at fault, or tie with another line's. */
+    bool passes_first = sorter->config->order->coded || sorter->config->repeats == MR_REPEATS_DROP;
     int result = 0;
     for (unsigned i = 0; result == 0 && i < tables; i++)
-        if (!(sorter->workers[i].copies = mr_copies_new(sorter->plan.copies_bytes, err)))
+        if (!(sorter->workers[i].copies =
+                  mr_copies_new(sorter->plan.copies_bytes, passes_first, err)))
             result = -1;
     if (result == 0)
         result = mr_deal_source(sorter, store, UINT64_MAX, err);

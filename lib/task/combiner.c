@@ -143,14 +143,30 @@ static MR_ALWAYS_INLINE bool fold_short(const enum mr_total *kinds, size_t count
 
 static MR_ALWAYS_INLINE int fold_numbers(struct combiner *c, const enum mr_total *kinds,
                                          size_t kind_count, const struct mr_batch *batch,
-                                         const struct mr_found *found, struct mr_error *err)
+                                         const struct mr_found *found, size_t first,
+                                         struct mr_error *err)
 {
     const struct mr_record *records = batch->records;
-    for (size_t i = 0, count = batch->count; i < count; i++)
+    for (size_t i = first, count = batch->count; i < count; i++)
         if (!fold_short(kinds, kind_count, records[i].value, found->cells[i], found->fresh[i]) &&
             fold_record(c, &records[i], found->cells[i], found->fresh[i], err) < 0)
             return -1;
     return 0;
+}
+
+/* Most sums are of the ones that a mapper emits, which need no reading. */
+static int add_numbers(struct combiner *c, const struct mr_batch *batch,
+                       const struct mr_found *found, struct mr_error *err)
+{
+    const struct mr_record *records = batch->records;
+    size_t i = 0;
+    for (size_t count = batch->count; i < count && records[i].value.data == mr_one_bytes; i++) {
+        int64_t cell = *found->cells[i];
+        if (MR_UNLIKELY(cell & (SCALE_UNIT - 1) || __builtin_add_overflow(cell, SCALE_UNIT, &cell)))
+            break;
+        *found->cells[i] = cell;
+    }
+    return fold_numbers(c, &(const enum mr_total){MR_TOTAL_SUM}, 1, batch, found, i, err);
 }
 
 static int fold_batch(struct combiner *c, const struct mr_batch *batch,
@@ -158,14 +174,14 @@ static int fold_batch(struct combiner *c, const struct mr_batch *batch,
 {
     const struct mr_reducer *reducer = c->config.reducer;
     if (mr_reducer_has_only(reducer, MR_COLUMN_SUM))
-        return fold_numbers(c, &(const enum mr_total){MR_TOTAL_SUM}, 1, batch, found, err);
+        return add_numbers(c, batch, found, err);
     if (mr_reducer_has_only(reducer, MR_COLUMN_COUNT)) {
         for (size_t i = 0, count = batch->count; i < count; i++)
             *found->cells[i] += SCALE_UNIT;
         return 0;
     }
     if (!reducer->needs_values)
-        return fold_numbers(c, reducer->totals, reducer->total_count, batch, found, err);
+        return fold_numbers(c, reducer->totals, reducer->total_count, batch, found, 0, err);
     for (size_t i = 0; i < batch->count; i++) {
         c->output_records += found->fresh[i];
         if (found->fresh[i] &&

@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/simd.h"
 #include "plugin/loader.h"
+#include "record/emitter.h"
 
 #define COPY_BYTES (64 * MR_KIB)
 
@@ -154,12 +155,11 @@ static MR_NOINLINE int emit_any(struct mr_plugin *plugin, const void *key, size_
 static int emit(struct mrkit_task *task, const void *key, size_t key_size, const void *value,
                 size_t value_size)
 {
-    static const uint8_t one[1 + MR_SLACK] = "1";
     struct mr_plugin *plugin = plugin_of(task);
     if (value_size != 1 || *(const char *)value != '1' || !is_stable(plugin, key, key_size) ||
         plugin->pending == MR_BATCH_RECORDS || plugin->failed)
         return emit_any(plugin, key, key_size, value, value_size);
-    plugin->records[plugin->pending++] = (struct mr_record){{key, key_size}, {one, 1}};
+    plugin->records[plugin->pending++] = (struct mr_record){{key, key_size}, MR_ONE_SLICE};
     return 0;
 }
 
