@@ -26,6 +26,15 @@ refused() {
 	[[ $code == 2 && $message == *$pattern* ]]
 }
 
+# eventually COMMAND...: it succeeds within PATIENCE seconds.
+eventually() {
+	local deadline=$((SECONDS + ${PATIENCE:-20}))
+	until "$@"; do
+		((SECONDS < deadline)) || return 1
+		sleep 0.02
+	done
+}
+
 # counter NAME FILE: a counter's value in what --stats printed, or 0.
 counter() {
 	awk -F= -v name="$1" '{ sub(/^[ \t]+/, "") } $1 == name { n = $2 } END { print n == "" ? 0 : n }' "$2"

@@ -90,3 +90,33 @@ sys.stdout.buffer.write(b"".join(bytes(random.sample(used, 20)) + b"\n" for _ in
 	bzip2 -1 <plain >packed
 	mr-cat -j3 -S1G packed | cmp - plain
 }
+
+has_open() { [[ $(readlink "/proc/$1/fd/"*) == *"/$2"* ]]; }
+
+@test "threads that wait for one file decompress the next" {
+	seq 1500000 >long
+	gzip -1 <plain >last.gz
+	mkfifo slow
+	mr-cat -j2 -S1G -o out slow last.gz &
+	exec {feed}>slow
+	gzip -1 <long >&"$feed"
+	eventually has_open $! last.gz
+	exec {feed}>&-
+	wait $!
+	cat long plain | cmp - out
+}
+
+@test "files that were begun early come in order, and so do their faults" {
+	seq 400000 >long
+	local files=()
+	for i in {1..70}; do
+		codecs=(gzip zstd lz4 cat bzip2)
+		if ((i % 23 == 1)); then cat long; else seq "$i" 2000; fi | tee -a expected |
+			"${codecs[i % 5]}" >"$i"
+		files+=("$i")
+	done
+	mr-cat -j4 -S1G "${files[@]}" | cmp - expected
+	(ulimit -n 20 && mr-cat -j4 -S1G "${files[@]}") | cmp - expected
+	truncate -s -3 26 30
+	refused ' 26: byte *cut short' mr-cat -j4 -S1G -o out "${files[@]}"
+}

@@ -65,6 +65,21 @@ holds_up() {
 	mr-sort -S 8M -n --count < <(cat input) | cmp - expected
 }
 
+@test "long runs of copies are the same bytes in every format" {
+	for copies in 1 47 48 49 255 256 257 5000 200000; do
+		yes "a,\"$copies\"\\" | head -n "$copies"
+	done | shuf --random-source=<(yes) >input
+	sort input >expected
+	for format in lines csv raw 'kv --escape'; do
+		# shellcheck disable=SC2086 # several words
+		mr-sort --to $format input | cmp - <(mr-cat --to $format expected)
+	done
+	for format in rec seq; do
+		mr-sort --to "$format" input | mr-cat --to lines | cmp - expected
+	done
+	mr-sort --limit 400 input | cmp - <(head -n 400 expected)
+}
+
 @test "a bad key among counted copies is blamed on its own row" {
 	{ seq 1 3 && yes 7 | head -n 400000 && echo seven && seq 1 9; } >input
 	refused "input:400004:*seven" mr-sort --csv -k1,1n input

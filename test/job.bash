@@ -24,15 +24,6 @@ mapper() {
 	{ cat && printf '%s\n' 'tr " " "\n" | sed "s/$/\t1/"'; } | program "$1"
 }
 
-# eventually COMMAND...: it succeeds within PATIENCE seconds.
-eventually() {
-	local deadline=$((SECONDS + ${PATIENCE:-20}))
-	until "$@"; do
-		((SECONDS < deadline)) || return 1
-		sleep 0.02
-	done
-}
-
 is_gone() { [[ ! -e /proc/$1 || $(ps -o state= -p "$1") == Z ]]; }
 
 # job DIR FILTER: ask jq about a job.

@@ -169,6 +169,13 @@ gives() {
 	[[ $(counter combine_output_records stats) == 101000 ]]
 }
 
+@test "runs of a key are combined in a table that stays small" {
+	seq 500000 | awk '{ print $1 "\t" $1 % 7 "\n" $1 "\t-" $1 % 5 ".5\n" $1 "\t3" }' >in
+	within_budget 24 mr-map identity --from kv --combine min,max -j1 -S1G --stats -o states in 2>stats
+	(($(counter combine_output_records stats) < 500100))
+	mr-sort states | mr-reduce min,max | cmp - <(sort in | mr-reduce min,max)
+}
+
 @test "combining a value that is not a number names the key" {
 	printf 'good 1\nbad one\n' >in
 	refused "bad*one*not a number" mr-map fields:1:2 --combine sum in

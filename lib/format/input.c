@@ -42,11 +42,18 @@ int mr_input_advance(struct mr_input *shared, struct mr_error *err)
         return 0;
     const struct mr_source *like = shared->config->like;
     const struct mr_file *first = like ? view_of(like)->shared->first : shared->first;
+    size_t piece = shared->next_piece++;
+    struct mr_stream *begun = shared->ahead ? mr_read_ahead_take(shared->ahead, piece) : NULL;
     struct mr_file *file =
-        mr_file_open(&shared->pieces.items[shared->next_piece++], shared->config, first, err);
+        mr_file_open(&shared->pieces.items[piece], begun, shared->config, first, err);
     if (!file)
         return -1;
     mr_input_set_current(shared, file);
+    if (!shared->ahead && shared->config->threads > 1 &&
+        shared->next_piece < shared->pieces.count && mr_read_ahead_suits(file->stream) &&
+        !(shared->ahead =
+              mr_read_ahead_new(&shared->pieces, shared->next_piece, shared->config, err)))
+        return -1;
     if (first && shared->config->comment_prefix &&
         shared->config->late_comments == MR_COMMENTS_COLLECT &&
         mr_comments_take_top(&shared->comments, file, first, shared->turns, err) < 0)
@@ -83,6 +90,16 @@ static int claim_locked(struct mr_input *shared, struct mr_turn *turn, struct mr
     return 0;
 }
 
+static void lock_and_work_meanwhile(struct mr_input *shared)
+{
+    while (pthread_mutex_trylock(&shared->lock) != 0) {
+        if (!shared->ahead || shared->cancelled || !mr_read_ahead_step(shared->ahead)) {
+            pthread_mutex_lock(&shared->lock);
+            return;
+        }
+    }
+}
+
 static int input_claim(struct mr_source *source, uint64_t *number, struct mr_error *err)
 {
     struct mr_input_handle *handle = mr_input_handle_of(source);
@@ -94,7 +111,7 @@ static int input_claim(struct mr_source *source, uint64_t *number, struct mr_err
     turn->bytes.size = turn->tail = turn->start = turn->end = turn->block_records = 0;
     turn->rest = turn->block = MR_EMPTY_SLICE;
 
-    pthread_mutex_lock(&shared->lock);
+    lock_and_work_meanwhile(shared);
     release(turn->file);
     turn->file = NULL;
     struct mr_stopwatch start = mr_meter_stopwatch(shared->config->meter, CLOCK_THREAD_CPUTIME_ID);
@@ -190,6 +207,7 @@ static void input_close(struct mr_source *source)
     if (!handle->is_clone) {
         release(shared->current);
         release(shared->first);
+        mr_read_ahead_free(shared->ahead);
         mr_comments_free(&shared->comments);
         mr_descriptors_free(&shared->pieces);
         free(shared->ends);

@@ -70,7 +70,7 @@ static void detect_from_any_file(const struct mr_input *shared)
         struct mr_error ignored;
         if (!mr_piece_is_stdin(piece) && stat(piece->path, &status) == 0 &&
             S_ISREG(status.st_mode)) {
-            mr_file_close(mr_file_open(piece, shared->config, NULL, &ignored));
+            mr_file_close(mr_file_open(piece, NULL, shared->config, NULL, &ignored));
             return;
         }
     }

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "format/comments.h"
+#include "format/read_ahead.h"
 #include "format/reader.h"
 
 struct mr_input {
@@ -16,6 +17,7 @@ struct mr_input {
     size_t turn_bytes;
     struct mr_comments comments;
     atomic_bool cancelled;
+    struct mr_read_ahead *_Atomic ahead; /* NULL until a compressed file is met */
 
     pthread_mutex_t lock; /* guards the rest, and the files' `users` */
     size_t next_piece;
@@ -42,11 +44,6 @@ extern const struct mr_source_ops mr_input_ops;
 static inline struct mr_input_handle *mr_input_handle_of(struct mr_source *source)
 {
     return MR_CONTAINER_OF(source, struct mr_input_handle, source);
-}
-
-static inline bool mr_piece_is_stdin(const struct mr_descriptor *piece)
-{
-    return piece->whole && strcmp(piece->path, "-") == 0;
 }
 
 /* Makes the next piece the current file. Returns 1, or 0 if there is none. */

@@ -52,21 +52,29 @@ int mr_file_check_states(const struct mr_file *file, const char *these, const ch
                    earlier ? "partial states of " : "plain values", earlier ? earlier : "");
 }
 
+static bool may_detect(const struct mr_descriptor *piece, const struct mr_input_config *config)
+{
+    return piece->whole && !config->no_detect && config->format != MR_FORMAT_FIXED &&
+           config->format != MR_FORMAT_RAW;
+}
+
+struct mr_stream *mr_piece_open_stream(const struct mr_descriptor *piece,
+                                       const struct mr_input_config *config, struct mr_error *err)
+{
+    const struct mr_reader_ops *named =
+        mr_formats[piece->whole ? config->format : MR_FORMAT_UNSET].reader;
+    return (named && named->open_stream ? named->open_stream : mr_stream_open)(
+        piece->path, &(struct mr_stream_config){.detect = may_detect(piece, config)}, err);
+}
+
 static int open_file(struct mr_file *file, const struct mr_file *first, struct mr_error *err)
 {
     const struct mr_descriptor *piece = file->piece;
     const struct mr_input_config *config = file->config;
-    bool detect = piece->whole && !config->no_detect && config->format != MR_FORMAT_FIXED &&
-                  config->format != MR_FORMAT_RAW;
-    struct mr_stream_config stream_config = {
-        .detect = detect,
-        .threads = config->threads,
-        .memory_bytes = mr_max(config->read_ahead_bytes, 2 * config->turn_bytes)};
-    const struct mr_reader_ops *named =
-        mr_formats[piece->whole ? config->format : MR_FORMAT_UNSET].reader;
-    if (!(file->stream = (named && named->open_stream ? named->open_stream : mr_stream_open)(
-              piece->path, &stream_config, err)))
+    if (!file->stream && !(file->stream = mr_piece_open_stream(piece, config, err)))
         return -1;
+    mr_stream_allow_threads(file->stream, config->threads,
+                            mr_max(config->read_ahead_bytes, 2 * config->turn_bytes));
     struct mr_stream_info info = mr_stream_info(file->stream);
     file->name = info.name;
     file->fd = info.fd;
@@ -74,7 +82,7 @@ static int open_file(struct mr_file *file, const struct mr_file *first, struct m
     file->end = piece->whole ? UINT64_MAX : piece->offset + piece->length;
     if (piece->file_bytes > 0 && piece->file_bytes != info.file_bytes)
         return mr_fail(err, MR_ERR_DATA, "%s: has changed size since it was split", file->name);
-    if (choose_format(file, detect, err) < 0)
+    if (choose_format(file, may_detect(piece, config), err) < 0)
         return -1;
 
     enum mr_format format = file->shape.format;
@@ -97,13 +105,16 @@ static int open_file(struct mr_file *file, const struct mr_file *first, struct m
     return first ? mr_file_check_states(file, file->shape.partial, first->shape.partial, err) : 0;
 }
 
-struct mr_file *mr_file_open(const struct mr_descriptor *piece,
+struct mr_file *mr_file_open(const struct mr_descriptor *piece, struct mr_stream *stream,
                              const struct mr_input_config *config, const struct mr_file *first,
                              struct mr_error *err)
 {
     struct mr_file *file = mr_alloc(1, sizeof *file, err);
-    if (!file)
+    if (!file) {
+        mr_stream_close(stream);
         return NULL;
+    }
+    file->stream = stream;
     file->piece = piece;
     file->config = config;
     if (open_file(file, first, err) < 0) {

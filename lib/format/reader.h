@@ -92,15 +92,24 @@ struct mr_reader_ops {
 
 enum { MR_DETECT_BYTES = 512 };
 
+static inline bool mr_piece_is_stdin(const struct mr_descriptor *piece)
+{
+    return piece->whole && strcmp(piece->path, "-") == 0;
+}
+
 /* Only standard input: a data file must not be able to have other files read in its place. */
 static inline bool mr_may_hold_splits(const struct mr_descriptor *piece,
                                       const struct mr_input_config *config)
 {
-    return config->follow_splits && piece->whole && strcmp(piece->path, "-") == 0;
+    return config->follow_splits && mr_piece_is_stdin(piece);
 }
 
-/* Opens the stream, finds the format and reads what stands before the records. */
-struct mr_file *mr_file_open(const struct mr_descriptor *piece,
+/* It decompresses on one thread until a file takes it over. */
+struct mr_stream *mr_piece_open_stream(const struct mr_descriptor *piece,
+                                       const struct mr_input_config *config, struct mr_error *err);
+/* Finds the format and reads what stands before the records. Takes over the piece's stream, even on
+ * failure, or opens it if that is NULL. */
+struct mr_file *mr_file_open(const struct mr_descriptor *piece, struct mr_stream *stream,
                              const struct mr_input_config *config, const struct mr_file *first,
                              struct mr_error *err);
 void mr_file_close(struct mr_file *file); /* accepts NULL */

@@ -91,7 +91,7 @@ static int add_file(struct splitter *splitter, const struct mr_descriptor *whole
     if (whole->file_bytes <= splitter->config.bytes)
         return add_whole(splitter, whole, err);
 
-    struct mr_file *file = mr_file_open(whole, splitter->input, NULL, err);
+    struct mr_file *file = mr_file_open(whole, NULL, splitter->input, NULL, err);
     if (!file)
         return -1;
     int cut = 0;

@@ -14,8 +14,8 @@
 
 struct mr_decoder {
     struct mr_stream *stored;
-    struct mr_stream_config config;
-    bool knows_limits;
+    unsigned threads;
+    size_t memory_bytes;
     struct mr_coder *coder;
     struct mr_members *members;
     struct mr_bzip2_blocks *blocks;
@@ -28,12 +28,12 @@ struct mr_decoder {
 };
 
 struct mr_decoder *mr_decoder_new(struct mr_stream *stored, enum mr_codec codec,
-                                  const struct mr_stream_config *config, struct mr_error *err)
+                                  struct mr_error *err)
 {
     struct mr_decoder *d = mr_alloc(1, sizeof *d, err);
     if (!d)
         return NULL;
-    *d = (struct mr_decoder){.stored = stored, .config = *config};
+    d->stored = stored;
     if ((d->coder = mr_coder_new(codec, MR_LEVEL_DEFAULT, err)))
         return d;
     free(d);
@@ -88,17 +88,20 @@ static ssize_t step(struct mr_decoder *d, uint8_t *to, size_t size, struct mr_er
     return (ssize_t)(size - flow.room);
 }
 
+void mr_decoder_allow_threads(struct mr_decoder *decoder, unsigned threads, size_t memory_bytes)
+{
+    decoder->threads = threads;
+    decoder->memory_bytes = memory_bytes;
+}
+
 /* They are looked up only for a file that can use them. */
 static bool has_threads(struct mr_decoder *d)
 {
-    if (!d->knows_limits && d->config.threads > 1) {
-        if (d->config.threads == MR_EVERY_CPU)
-            d->config.threads = mr_limit_cpus();
-        if (d->config.memory_bytes == MR_SHARE_OF_MEMORY)
-            d->config.memory_bytes = mr_limit_memory_bytes() / 128;
-    }
-    d->knows_limits = true;
-    return d->config.threads > 1;
+    if (d->threads == MR_EVERY_CPU)
+        d->threads = mr_limit_cpus();
+    if (d->threads > 1)
+        d->memory_bytes = mr_stream_memory_bytes(d->memory_bytes);
+    return d->threads > 1;
 }
 
 /* Returns 1 if threads have decoded the next member. */
@@ -107,8 +110,8 @@ static int try_members(struct mr_decoder *d, struct mr_error *err)
     uint64_t offset = mr_stream_offset(d->stored);
     if (offset == 0 || !d->coder->ops->recognise || !has_threads(d))
         return 0;
-    if (!d->members && !(d->members = mr_members_new(d->coder->codec, d->config.threads,
-                                                     d->config.memory_bytes, err)))
+    if (!d->members &&
+        !(d->members = mr_members_new(d->coder->codec, d->threads, d->memory_bytes, err)))
         return -1;
     mr_members_note(d->members, offset - d->start, d->plain_bytes);
     return mr_members_next(d->members, d->stored, &d->ready, err);
@@ -143,11 +146,11 @@ static int begin_member(struct mr_decoder *d, struct mr_error *err)
     d->plain_bytes = 0;
     d->state = decoded ? READY : IN_STEPS;
     if (decoded || d->coder->codec != MR_CODEC_BZIP2 || !has_threads(d) ||
-        mr_bzip2_blocks_affordable(d->config.memory_bytes) < 2)
+        mr_bzip2_blocks_affordable(d->memory_bytes) < 2)
         return 1;
     d->state = IN_BLOCKS;
     if (!d->blocks)
-        d->blocks = mr_bzip2_blocks_new(d->stored, d->config.threads, d->config.memory_bytes, err);
+        d->blocks = mr_bzip2_blocks_new(d->stored, d->threads, d->memory_bytes, err);
     return d->blocks ? 1 : -1;
 }
 

@@ -8,8 +8,9 @@ struct mr_decoder;
 
 /* Borrows `stored`. */
 struct mr_decoder *mr_decoder_new(struct mr_stream *stored, enum mr_codec codec,
-                                  const struct mr_stream_config *config, struct mr_error *err);
+                                  struct mr_error *err);
 void mr_decoder_free(struct mr_decoder *decoder); /* accepts NULL */
+void mr_decoder_allow_threads(struct mr_decoder *decoder, unsigned threads, size_t memory_bytes);
 /* Returns at least a byte, or 0 at the end. */
 MR_MUST_CHECK ssize_t mr_decoder_read(struct mr_decoder *decoder, uint8_t *to, size_t size,
                                       struct mr_error *err);

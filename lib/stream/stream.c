@@ -8,6 +8,7 @@
 
 #include "base/bytes.h"
 #include "base/memory.h"
+#include "os/limits.h"
 #include "stream/codec_ops.h"
 #include "stream/decoder.h"
 #include "stream/inlet.h"
@@ -129,7 +130,7 @@ struct mr_stream *mr_stream_open(const char *path, const struct mr_stream_config
         goto fail;
     *outer = (struct mr_stream){.file = stream->file, .stored = stream, .codec = codec};
     stream = outer;
-    if ((outer->decoder = mr_decoder_new(outer->stored, codec, config, err)))
+    if ((outer->decoder = mr_decoder_new(outer->stored, codec, err)))
         return outer;
     mr_error_prepend(err, "%s: ", path);
 fail:
@@ -149,6 +150,17 @@ void mr_stream_close(struct mr_stream *stream)
         free(stream);
         stream = inner;
     }
+}
+
+void mr_stream_allow_threads(struct mr_stream *stream, unsigned threads, size_t memory_bytes)
+{
+    if (stream->decoder)
+        mr_decoder_allow_threads(stream->decoder, threads, memory_bytes);
+}
+
+size_t mr_stream_memory_bytes(size_t memory_bytes)
+{
+    return memory_bytes == MR_SHARE_OF_MEMORY ? mr_limit_memory_bytes() / 128 : memory_bytes;
 }
 
 uint64_t mr_stream_offset(const struct mr_stream *stream)

@@ -11,20 +11,23 @@
 
 struct mr_stream;
 
-#define MR_EVERY_CPU UINT32_MAX     /* they are counted only if a stream can use them */
-#define MR_SHARE_OF_MEMORY SIZE_MAX /* likewise, a 128th of what is available */
-
 struct mr_stream_config {
     bool detect;         /* know gzip, zstd, lz4 and bzip2 by a whole valid header */
     enum mr_codec codec; /* what it is if detection finds nothing */
-    unsigned threads;    /* for formats that can be decompressed in parallel */
-    size_t memory_bytes; /* for reading ahead; 0 selects the least */
 };
 
 /* "-" is standard input, which is read from its current position and never closed. */
 struct mr_stream *mr_stream_open(const char *path, const struct mr_stream_config *config,
                                  struct mr_error *err);
 void mr_stream_close(struct mr_stream *stream); /* accepts NULL */
+
+#define MR_EVERY_CPU UINT32_MAX     /* they are counted only if a stream can use them */
+#define MR_SHARE_OF_MEMORY SIZE_MAX /* likewise, a 128th of what is available */
+
+/* For what can be decompressed in parallel, from the next member on. */
+void mr_stream_allow_threads(struct mr_stream *stream, unsigned threads, size_t memory_bytes);
+/* Turns MR_SHARE_OF_MEMORY into bytes. */
+size_t mr_stream_memory_bytes(size_t memory_bytes);
 
 /* Returns less than `size` only at the end. */
 MR_MUST_CHECK ssize_t mr_stream_read(struct mr_stream *stream, void *to, size_t size,
