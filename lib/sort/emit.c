@@ -7,7 +7,7 @@ enum { COUNT_DIGITS = 20, LONG_RUN = 48 };
 struct emitter {
     struct mr_sorter *sorter;
     struct mr_sink *sink;
-    struct mr_record records[MR_BATCH_RECORDS + LONG_RUN];
+    struct mr_record records[MR_BATCH_RECORDS + LONG_RUN + 4];
     uint8_t counts[MR_BATCH_RECORDS * COUNT_DIGITS + MR_SLACK];
 };
 
@@ -45,11 +45,10 @@ static MR_ALWAYS_INLINE ssize_t put_copies(struct emitter *emitter, size_t held,
 {
     if (MR_UNLIKELY(copies >= LONG_RUN))
         return put_long_run(emitter, held, record, copies, err);
-    /* A few too many cost less than a branch on how many there are. */
     struct mr_record *at = emitter->records + held, *end = at + copies;
-    do
+    /* A few too many cost less than a branch on how many there are. */
+    for (*at++ = record; at < end; at += 4)
         at[0] = at[1] = at[2] = at[3] = record;
-    while ((at += 4) < end);
     held += copies;
     if (MR_LIKELY(held < MR_BATCH_RECORDS))
         return (ssize_t)held;

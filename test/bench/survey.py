@@ -124,6 +124,10 @@ def tools(budget: str) -> Iterator[Workload]:
                    prepare="mkdir d && split -a5 -l500 in d/ && find d -type f -print0 >list")
     yield Workload("tools", "sort-zstd", "packages", ours("mr-sort -o out in.zst"),
                    gnu("", "", "zstd -dc in.zst | {} -o out"), prepare="mr-cat -o in.zst in")
+    yield Workload("tools", "sort-gzips", "packages", ours("mr-sort -o out in-*.gz"),
+                   (duckdb(f"from {lines('in-*.gz')} order by c1 nulls first", "\x01", ""),
+                    *gnu("", "", "pigz -dc in-*.gz | {} -o out")),
+                   prepare="split -n l/32 --filter='pigz -1 >$FILE.gz' in in-")
     for count in 2, 500:
         yield Workload("tools", f"merge-{count}", "sorted", ours("mr-merge -o out run-*"),
                        gnu("-m", "", "{} -o out run-*"), prepare=f"split -a3 -n r/{count} in run-")

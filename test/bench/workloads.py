@@ -187,11 +187,17 @@ def jobs(group: str, budget: str) -> Iterator[Workload]:
 
 def user_code() -> Iterator[Workload]:
     mapper, reducer = "mawk -f map.awk", "mawk -f reduce.awk"
+    gather, scripts = "sort -m parts/part-* >out && rm -r parts", f"cp {WORDCOUNT}/*.awk ."
+    job = ours(f"mr-run --map 'exec:{mapper}' --reduce 'exec:{reducer}' -r {CORES} -o parts in",
+               gather)
+    yield Workload("code", "streaming", "text", job,
+                   gnu("", "", f"{mapper} in | {{}} | {reducer} >out"), 2, prepare=scripts)
+    alone = (f"mkdir parts && for f in piece-*; do {mapper} $f >/dev/null & done; wait; "
+             f"for f in part-*; do {reducer} $f >parts/$f & done; wait")
     yield Workload(
-        "code", "streaming", "text",
-        ours(f"mr-run --map 'exec:{mapper}' --reduce 'exec:{reducer}' -r {CORES} -o parts in",
-             "sort -m parts/part-* >out && rm -r parts"),
-        gnu("", "", f"{mapper} in | {{}} | {reducer} >out"), 2, prepare=f"cp {WORDCOUNT}/*.awk .")
+        "code", "streaming-cost", "text", job, (Runner("mawk alone", alone, (), gather, True),), 0.8,
+        prepare=f"{scripts} && split -n l/{CORES} in piece- && "
+                f"{mapper} in | mr-sort --from kv | mr-partition -r {CORES} --dir .")
     built_in = Runner("built-in", "mr-run --map words --reduce sum in >out", referee=True)
     words = "plugin:./words.so"
     for name, reducer in ("plugin", "sum"), ("all-plugin", f"{words} --combine {words}"):
