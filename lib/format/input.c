@@ -30,6 +30,15 @@ void mr_input_set_current(struct mr_input *shared, struct mr_file *file)
     }
 }
 
+static int start_reading_ahead(struct mr_input *shared, struct mr_error *err)
+{
+    if (shared->ahead || shared->config->threads <= 1 ||
+        shared->next_piece == shared->pieces.count || !mr_read_ahead_suits(shared->current->stream))
+        return 0;
+    shared->ahead = mr_read_ahead_new(&shared->pieces, shared->next_piece, shared->config, err);
+    return shared->ahead ? 0 : -1;
+}
+
 int mr_input_advance(struct mr_input *shared, struct mr_error *err)
 {
     /* Standard input is used up by its first mention, even where it is a file that pread reads. */
@@ -49,10 +58,7 @@ int mr_input_advance(struct mr_input *shared, struct mr_error *err)
     if (!file)
         return -1;
     mr_input_set_current(shared, file);
-    if (!shared->ahead && shared->config->threads > 1 &&
-        shared->next_piece < shared->pieces.count && mr_read_ahead_suits(file->stream) &&
-        !(shared->ahead =
-              mr_read_ahead_new(&shared->pieces, shared->next_piece, shared->config, err)))
+    if (start_reading_ahead(shared, err) < 0)
         return -1;
     if (first && shared->config->comment_prefix &&
         shared->config->late_comments == MR_COMMENTS_COLLECT &&
