@@ -108,12 +108,11 @@ has_open() { [[ $(readlink "/proc/$1/fd/"*) == *"/$2"* ]]; }
 
 @test "files that were begun early come in order, and so do their faults" {
 	seq 400000 >long
-	local files=()
-	for i in {1..70}; do
-		codecs=(gzip zstd lz4 cat bzip2)
-		if ((i % 23 == 1)); then cat long; else seq "$i" 2000; fi | tee -a expected |
-			"${codecs[i % 5]}" >"$i"
-		files+=("$i")
+	local writers=(gzip zstd lz4 cat bzip2) files=({1..70})
+	for i in "${files[@]}"; do
+		if ((i % 23 == 1)); then cp long plain; else seq "$i" 2000 >plain; fi
+		"${writers[i % 5]}" <plain >"$i"
+		cat plain >>expected
 	done
 	mr-cat -j4 -S1G "${files[@]}" | cmp - expected
 	(ulimit -n 20 && mr-cat -j4 -S1G "${files[@]}") | cmp - expected
