@@ -107,3 +107,8 @@ setup() {
 		[[ $(kill -l "$code") == "$signal" && $(<one) == $'a\nc' && $(ls -A) == $'fifo\none\ntwo' ]]
 	done
 }
+
+@test "a finished output is kept even if no descriptor is left" {
+	(exec 3>&- 4>&- && ulimit -n 5 && exec mr-cat -o new one)
+	cmp one new
+}

@@ -339,11 +339,13 @@ static int commit_by_copy(struct mr_outfile *file, bool durable, struct mr_error
     return result;
 }
 
-/* Closing a copy of the descriptor brings a network's late errors to light. */
+/* Closing a copy of the descriptor brings a network's late errors to light. So does syncing,
+ * which is slower but needs no spare descriptor. */
 static int check_written(const struct mr_outfile *file, struct mr_error *err)
 {
     int copy = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
-    return copy < 0 || close(copy) < 0 ? fail_to("write", file, err) : 0;
+    bool failed = copy >= 0 ? close(copy) < 0 : fdatasync(file->fd) < 0 && errno != EINVAL;
+    return failed ? fail_to("write", file, err) : 0;
 }
 
 /* Where there is no old file, a nameless draft needs no hidden name, and so no cleanup. */
