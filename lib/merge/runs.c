@@ -4,15 +4,13 @@
 #include "base/memory.h"
 #include "base/simd.h"
 #include "os/threads.h"
+#include "os/turnstile.h"
 
 struct writing {
     struct mr_merged_run *run;
     struct mr_source *source;
     size_t frame_bytes;
-    pthread_mutex_t lock; /* guards the rest; the run belongs to whoever has the next turn */
-    pthread_cond_t changed;
-    uint64_t next_turn;
-    bool cancelled;
+    struct mr_turnstile turnstile; /* the run belongs to the turn that is due */
 };
 
 /* One turn's frames, held until the turns before it are written. */
@@ -62,14 +60,8 @@ static int draft_turn(struct draft *draft, struct mr_source *source, size_t fram
 static int append_in_turn(struct writing *writing, const struct draft *draft, uint64_t turn,
                           struct mr_spiller *spiller, struct mr_error *err)
 {
-    pthread_mutex_lock(&writing->lock);
-    while (writing->next_turn != turn && !writing->cancelled)
-        pthread_cond_wait(&writing->changed, &writing->lock);
-    bool cancelled = writing->cancelled;
-    pthread_mutex_unlock(&writing->lock);
-    if (cancelled)
-        return mr_fail(err, MR_ERR_CANCELLED, "the merge was cancelled");
-
+    if (mr_turnstile_wait(&writing->turnstile, turn, err) < 0)
+        return -1;
     for (size_t at = 0, start = 0, end; at < draft->frame_ends.size;
          at += sizeof end, start = end) {
         memcpy(&end, draft->frame_ends.data + at, sizeof end);
@@ -79,11 +71,7 @@ static int append_in_turn(struct writing *writing, const struct draft *draft, ui
     }
     writing->run->records += draft->records;
     writing->run->bytes += draft->bytes.size;
-
-    pthread_mutex_lock(&writing->lock);
-    writing->next_turn++;
-    pthread_cond_broadcast(&writing->changed);
-    pthread_mutex_unlock(&writing->lock);
+    mr_turnstile_pass(&writing->turnstile);
     return 0;
 }
 
@@ -110,10 +98,7 @@ static int write_turns(void *context, unsigned worker, struct mr_error *err)
 static void cancel_writing(void *context)
 {
     struct writing *writing = context;
-    pthread_mutex_lock(&writing->lock);
-    writing->cancelled = true;
-    pthread_cond_broadcast(&writing->changed);
-    pthread_mutex_unlock(&writing->lock);
+    mr_turnstile_cancel(&writing->turnstile);
     mr_source_cancel(writing->source);
 }
 
@@ -122,8 +107,7 @@ int mr_merged_run_write(struct mr_merged_run *run, struct mr_source *source, uns
 {
     *run =
         (struct mr_merged_run){run->file, mr_spill_size(run->file), .keys_only = source->keys_only};
-    struct writing writing = {run, source, frame_bytes, PTHREAD_MUTEX_INITIALIZER,
-                              .changed = PTHREAD_COND_INITIALIZER};
+    struct writing writing = {run, source, frame_bytes, MR_TURNSTILE_INIT};
     int result = mr_run_workers(threads, write_turns, cancel_writing, &writing, err);
     run->end = mr_spill_size(run->file);
     return result;
