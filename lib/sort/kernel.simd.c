@@ -50,7 +50,7 @@ static MR_ALWAYS_INLINE uint64_t bytes_missing(const struct kernel *kernel, uint
 
 static MR_ALWAYS_INLINE lanes load_windows(const struct mr_entry *entries)
 {
-    lanes windows;
+    lanes windows = {0};
 #pragma GCC unroll 4
     for (size_t i = 0; i < LANES; i++)
         windows[i] = entries[i].window;
@@ -136,7 +136,7 @@ static void rank_group(const struct kernel *kernel, struct mr_entry *group, size
 {
     const struct mr_entry *from = group + kernel->scratch;
     union numbers keys, ranks;
-    lanes positions; /* with the top bit, since vectors compare signed numbers */
+    lanes positions = {0}; /* with the top bit, since vectors compare signed numbers */
     for (size_t i = 0; i < LANES; i++)
         positions[i] = i | (uint64_t)1 << 63;
     for (size_t first = 0; first * LANES < count; first += BLOCK_VECTORS) {
