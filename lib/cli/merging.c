@@ -20,22 +20,6 @@ struct job {
     struct mr_order *order;
 };
 
-/* What a decompressor holds for a file made with its tool's default settings. */
-static size_t decoder_bytes(enum mr_codec codec)
-{
-    switch (codec) {
-    case MR_CODEC_NONE:
-        return 0;
-    case MR_CODEC_GZIP:
-    case MR_CODEC_ZLIB:
-        return 256 * MR_KIB;
-    case MR_CODEC_LZ4_FRAME:
-        return 8 * MR_MIB;
-    default:
-        return 4 * MR_MIB;
-    }
-}
-
 /* Also finds a missing file before any work is done. */
 static int survey(struct job *job, struct mr_error *err)
 {
@@ -57,7 +41,7 @@ static int survey(struct job *job, struct mr_error *err)
         all_regular &= S_ISREG(status.st_mode);
         job->total_bytes += (uint64_t)status.st_size;
         job->inputs.overhead_bytes =
-            mr_max(job->inputs.overhead_bytes, decoder_bytes(mr_codec_of_path(path)));
+            mr_max(job->inputs.overhead_bytes, mr_stream_decoder_bytes(mr_codec_of_path(path)));
     }
     if (!all_regular)
         job->total_bytes = 0;

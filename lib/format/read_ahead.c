@@ -9,10 +9,7 @@
 #include "os/limits.h"
 
 #define STEP_BYTES (256 * MR_KIB)
-/* What a decoder holds besides its window: its input, and for lz4 two of the largest blocks. */
-#define DECODER_BYTES (256 * MR_KIB)
-#define LZ4_DECODER_BYTES (8 * MR_MIB)
-#define MOST_STEP_COST (LZ4_DECODER_BYTES + STEP_BYTES)
+#define MOST_STEP_COST (STEP_BYTES + mr_stream_decoder_bytes(MR_CODEC_LZ4_FRAME))
 enum { MOST_FILES = 64 };
 
 struct slot {
@@ -93,8 +90,7 @@ static size_t cost_of(const struct slot *slot)
     if (!slot->stream)
         return 0;
     enum mr_codec codec = mr_stream_info(slot->stream).codec;
-    return slot->shown_bytes * (codec == MR_CODEC_ZSTD ? 2 : 1) +
-           (codec == MR_CODEC_LZ4_FRAME ? LZ4_DECODER_BYTES : DECODER_BYTES);
+    return slot->shown_bytes * (codec == MR_CODEC_ZSTD ? 2 : 1) + mr_stream_decoder_bytes(codec);
 }
 
 /* Holds the lock. No file gets all the memory, since it keeps its share while it is read. */

@@ -4,7 +4,6 @@
 
 #include <unistd.h>
 
-#include "format/part_files.h"
 #include "format/reader.h"
 
 /* A compressed file is much more work than its size says, and one thread does most of it. */
@@ -108,11 +107,6 @@ static int add_file(struct splitter *splitter, const struct mr_descriptor *whole
     return add_whole(splitter, whole, err);
 }
 
-static uint64_t share_bytes(uint64_t total, uint64_t count)
-{
-    return mr_max(total / count + (total % count > 0), 1);
-}
-
 int mr_split_describe(const struct mr_descriptors *files, const struct mr_split_config *config,
                       const struct mr_input_config *input, struct mr_buffer *lines,
                       struct mr_error *err)
@@ -122,7 +116,8 @@ int mr_split_describe(const struct mr_descriptors *files, const struct mr_split_
     for (size_t i = 0; i < files->count; i++)
         total += files->items[i].length;
     if (config->count)
-        splitter.config = (struct mr_split_config){share_bytes(total, config->count), .pack = true};
+        splitter.config =
+            (struct mr_split_config){mr_split_share_bytes(total, config->count), .pack = true};
     mr_meter_phase(input->meter, "splitting", total);
 
     int result = 0;
@@ -132,74 +127,4 @@ int mr_split_describe(const struct mr_descriptors *files, const struct mr_split_
         result = end_line(&splitter, err);
     mr_buffer_free(&splitter.line);
     return result;
-}
-
-struct dealer {
-    const struct mr_split_config *config;
-    const struct mr_output_config *output;
-    const char *directory;
-    struct mr_sink *sink; /* of the part being filled, or NULL */
-    uint64_t parts;       /* opened so far */
-    uint64_t limit, used; /* of that part, in records or in bytes */
-    size_t framing_bytes; /* that a record takes besides its key and value */
-};
-
-static int close_part(struct dealer *dealer, struct mr_error *err)
-{
-    int result = dealer->sink ? mr_sink_finish(dealer->sink, err) : 0;
-    mr_sink_close(dealer->sink);
-    dealer->sink = NULL;
-    return result;
-}
-
-static int next_part(struct dealer *dealer, struct mr_error *err)
-{
-    if (close_part(dealer, err) < 0)
-        return -1;
-    dealer->sink = mr_part_file_open(dealer->output, dealer->directory, dealer->parts++, err);
-    dealer->used = 0;
-    if (dealer->parts == dealer->config->count)
-        dealer->limit = UINT64_MAX;
-    return dealer->sink ? 0 : -1;
-}
-
-static int deal(struct dealer *dealer, const struct mr_batch *batch, struct mr_error *err)
-{
-    for (size_t at = 0; at < batch->count;) {
-        if (dealer->used >= dealer->limit && next_part(dealer, err) < 0)
-            return -1;
-        struct mr_batch run = {batch->records + at, 0, .origin = at == 0 ? batch->origin : NULL};
-        for (; at < batch->count && dealer->used < dealer->limit; at++, run.count++) {
-            const struct mr_record *record = &batch->records[at];
-            dealer->used += dealer->config->records
-                                ? 1
-                                : record->key.size + record->value.size + dealer->framing_bytes;
-        }
-        if (mr_sink_write(dealer->sink, &run, err) < 0)
-            return -1;
-    }
-    return 0;
-}
-
-int mr_split_write(struct mr_source *source, const struct mr_split_config *config,
-                   const struct mr_output_config *output, const char *directory,
-                   struct mr_error *err)
-{
-    enum mr_format format = output->shape.format;
-    struct dealer dealer = {config, output, directory, .limit = config->records + config->bytes};
-    dealer.framing_bytes = (size_t)(format != MR_FORMAT_FIXED) + mr_format_has_values(format);
-    if (config->count)
-        dealer.limit = share_bytes(source->size_bytes, config->count);
-
-    struct mr_batch batch;
-    ssize_t more = next_part(&dealer, err) < 0 ? -1 : 1;
-    while (more > 0 && (more = mr_source_next(source, &batch, err)) > 0)
-        if (deal(&dealer, &batch, err) < 0)
-            more = -1;
-    while (more == 0 && dealer.parts < config->count)
-        more = next_part(&dealer, err);
-    if (more == 0)
-        return close_part(&dealer, err);
-    mr_sink_close(dealer.sink);
-    return -1;
 }

@@ -9,6 +9,11 @@ struct mr_split_config { /* exactly one of the first three is set */
     bool pack; /* small files may share a split */
 };
 
+static inline uint64_t mr_split_share_bytes(uint64_t total, uint64_t count)
+{
+    return mr_max(total / count + (total % count > 0), 1);
+}
+
 /* Adds a line for each split of the files, which come from mr_walk. */
 MR_MUST_CHECK int mr_split_describe(const struct mr_descriptors *files,
                                     const struct mr_split_config *config,

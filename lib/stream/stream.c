@@ -163,6 +163,21 @@ size_t mr_stream_memory_bytes(size_t memory_bytes)
     return memory_bytes == MR_SHARE_OF_MEMORY ? mr_limit_memory_bytes() / 128 : memory_bytes;
 }
 
+size_t mr_stream_decoder_bytes(enum mr_codec codec)
+{
+    switch (codec) {
+    case MR_CODEC_NONE:
+        return 0;
+    case MR_CODEC_GZIP:
+    case MR_CODEC_ZLIB:
+        return 256 * MR_KIB;
+    case MR_CODEC_LZ4_FRAME:
+        return 8 * MR_MIB;
+    default:
+        return 4 * MR_MIB;
+    }
+}
+
 uint64_t mr_stream_offset(const struct mr_stream *stream)
 {
     return stream->offset;

@@ -29,6 +29,9 @@ void mr_stream_allow_threads(struct mr_stream *stream, unsigned threads, size_t 
 /* Turns MR_SHARE_OF_MEMORY into bytes. */
 size_t mr_stream_memory_bytes(size_t memory_bytes);
 
+/* What decompressing holds, for a file made with its tool's default settings. */
+size_t mr_stream_decoder_bytes(enum mr_codec codec);
+
 /* Returns less than `size` only at the end. */
 MR_MUST_CHECK ssize_t mr_stream_read(struct mr_stream *stream, void *to, size_t size,
                                      struct mr_error *err);

@@ -172,7 +172,7 @@ static int mapper_write(struct mr_sink *sink, const struct mr_batch *batch, stru
 {
     struct mapper *m = mapper_of(sink);
     struct mr_record records[MR_BATCH_RECORDS];
-    struct mr_batch input = *batch;
+    struct mr_batch input = {batch->records, batch->count, .origin = batch->origin};
     if (m->kind->input == MR_MAP_RECORD && m->config.offsets) {
         input.records = records;
         if (key_by_offsets(m, batch, records, err) < 0)
