@@ -47,6 +47,10 @@ large_input() {
 	[[ $(env LC_ALL=de_DE ./sort in | xargs) == 'a A b B' ]]
 	[[ $(env LC_ALL=de_DE mr-sort in | xargs) == 'A B a b' ]]
 	[[ $(printf '1.000\n2,5\n2,25\n' | env LC_ALL=de_DE mr-sort --locale -n | xargs) == '2,25 2,5 1.000' ]]
+	printf '%b\n' 'a\0b' 'a' 'A\0' 'a\0\0' 'ab' 'a\0B' '\0' '' 'a\0' >nuls
+	for option in -s -r; do
+		env LC_ALL=de_DE mr-sort --locale "$option" nuls | cmp - <(env LC_ALL=de_DE sort "$option" nuls)
+	done
 	LC_ALL=de_DE differential locale "${MRKIT_ROUNDS:-25}"
 		printf '%s\n' {1,.,-,a,B,x,y}{1,.,a,y}{2,/,a,x}{,1,.,a}{,b,.} | tr xy '\344\247' >in
 	LC_ALL=de_DE "${MRKIT_GNU_SORT:-/usr/bin/sort}" in | cmp - <(env LC_ALL=de_DE ./sort in)

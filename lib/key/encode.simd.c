@@ -70,6 +70,17 @@ static uint8_t *put_bytes(uint8_t *to, struct mr_slice bytes, uint64_t flip)
     return to + bytes.size;
 }
 
+/* The weights and 0 0. Within them, 0 becomes 0 1. */
+static uint8_t *put_weights(uint8_t *to, struct mr_slice weights, uint64_t flip)
+{
+    for (const uint8_t *zero; (zero = memchr(weights.data, 0, weights.size));) {
+        size_t size = (size_t)(zero - weights.data) + 1;
+        to = mr_put_byte(put_bytes(to, (struct mr_slice){weights.data, size}, flip), 1, flip);
+        weights = mr_slice_from(weights, size);
+    }
+    return mr_put_byte(mr_put_byte(put_bytes(to, weights, flip), 0, flip), 0, flip);
+}
+
 static MR_NOINLINE uint8_t *put_other(struct mr_encoder *encoder, uint8_t *to,
                                       const struct mr_key *key, struct mr_slice text,
                                       struct mr_error *err)
@@ -91,6 +102,8 @@ static MR_NOINLINE uint8_t *put_other(struct mr_encoder *encoder, uint8_t *to,
         return mr_put_text(to + 4, text, false, key->flip);
     case MR_KIND_BYTES:
         return put_bytes(to, text, key->flip);
+    case MR_KIND_WEIGHTS:
+        return put_weights(to, text, key->flip);
     case MR_KIND_FOLDED:
         return mr_put_text(to, text, true, key->flip);
     default:

@@ -93,7 +93,7 @@ static enum mr_key_route route_of(const struct mr_order_plan *plan, const struct
     return key->kind == MR_KIND_TEXT ? MR_ROUTE_TEXT : MR_ROUTE_OTHER;
 }
 
-static void derive(const struct mr_order_plan *plan, struct mr_key *key)
+static void derive(const struct mr_order_plan *plan, struct mr_key *key, enum mr_order_use use)
 {
     key->kind = kind_of(plan, key);
     key->trimmed = key->skip || key->take || key->modifiers & MR_KEY_BLANKS;
@@ -101,6 +101,9 @@ static void derive(const struct mr_order_plan *plan, struct mr_key *key)
                     key->kind != MR_KIND_FOLDED && key->kind != MR_KIND_MONTH;
     key->collated =
         plan->rules.collates && (key->kind == MR_KIND_TEXT || key->kind == MR_KIND_RANDOM);
+    /* A hashed code decides which part a key is stored in, so that one cannot change. */
+    if (key->collated && key->kind == MR_KIND_TEXT && use != MR_FOR_HASHING)
+        key->kind = MR_KIND_WEIGHTS;
     key->rewritten = key->filtered || key->collated || plan->coder;
     key->route = route_of(plan, key);
     key->flip = -(uint64_t)(!!(key->modifiers & MR_KEY_REVERSE) != plan->order.descending);
@@ -113,7 +116,7 @@ static bool agrees_with_record(const struct mr_order_plan *plan, const struct mr
            key->skip == 0 && key->last == 0 && key->take > 0;
 }
 
-static void choose_codes(struct mr_order_plan *plan)
+static void choose_codes(struct mr_order_plan *plan, enum mr_order_use use)
 {
     struct mr_order *order = &plan->order;
     while (plan->deciding_count < plan->count && !order->by_key) {
@@ -122,7 +125,7 @@ static void choose_codes(struct mr_order_plan *plan)
         order->descending = order->by_key && key->modifiers & MR_KEY_REVERSE;
     }
     for (size_t i = 0; i < plan->count; i++)
-        derive(plan, &plan->keys[i]);
+        derive(plan, &plan->keys[i], use);
     plan->coded_count = plan->deciding_count - order->by_key;
     while (order->by_key && plan->coded_count > 0 &&
            agrees_with_record(plan, &plan->keys[plan->coded_count - 1]))
@@ -142,7 +145,7 @@ int mr_plan_compile(struct mr_order_plan *plan, const struct mr_keyspec *spec,
         plan->keys[i].modifiers &= ~(unsigned)(MR_KEY_REVERSE | MR_KEY_RANDOM);
     if (mr_rules_load(&plan->rules, err) < 0)
         return -1;
-    choose_codes(plan);
+    choose_codes(plan, use);
 
     if (mr_plan_uses(plan, MR_KEY_RANDOM) && !plan->seed_given &&
         choose_seed(plan, spec->random_source, err) < 0)

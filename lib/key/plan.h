@@ -19,7 +19,8 @@ enum {
 enum mr_key_kind {
     MR_KIND_TEXT,
     MR_KIND_FOLDED,
-    MR_KIND_BYTES, /* always of one size, so it needs no terminator */
+    MR_KIND_BYTES,   /* always of one size, so it needs no terminator */
+    MR_KIND_WEIGHTS, /* text that is full of ones, as collation makes it */
     MR_KIND_NUMERIC,
     MR_KIND_HUMAN,
     MR_KIND_GENERAL,

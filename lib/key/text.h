@@ -16,7 +16,7 @@ static MR_ALWAYS_INLINE uint8_t *mr_put_text(uint8_t *to, struct mr_slice text, 
         mr_vector bytes = mr_vector_load(text.data);
         uint64_t lows = mr_vector_mask((mr_vector)(bytes <= 1)) & mr_low_bits(text.size);
         mr_vector_store(to, mr_fold_lanes(bytes, fold) ^ (uint8_t)flip);
-        for (; MR_UNLIKELY(lows); lows &= lows - 1) { /* collation weights have many */
+        for (; MR_UNLIKELY(lows); lows &= lows - 1) {
             size_t at = (size_t)__builtin_ctzll(lows);
             to = mr_put_byte(mr_put_byte(to + at, 1, flip), text.data[at] + 1U, flip) - at - 1;
             bytes = mr_vector_load(text.data + at + 1);
