@@ -4,6 +4,7 @@
 #include "base/simd.h"
 #include "base/units.h"
 #include "format/cutter.h"
+#include "format/java.h"
 #include "format/seq_header.h"
 
 #define BOM "\xef\xbb\xbf"

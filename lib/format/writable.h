@@ -47,14 +47,6 @@ uint8_t *mr_writable_store(enum mr_writable type, struct mr_slice text, uint8_t 
 /* Orders stored keys as Hadoop does. Both must be of the type, which is not MR_WRITABLE_RAW. */
 int mr_writable_compare(enum mr_writable type, struct mr_slice a, struct mr_slice b);
 
-/* Numbers as Java prints and parses them. The text is at most 32 bytes. */
-uint8_t *mr_java_put_long(uint8_t *to, int64_t value);
-uint8_t *mr_java_put_double(uint8_t *to, double value);
-bool mr_java_parse_long(struct mr_slice text, int64_t *value);
-bool mr_java_parse_double(struct mr_slice text, double *value);
-/* As a BytesWritable prints itself. Needs three bytes for each. */
-uint8_t *mr_java_put_hex(uint8_t *to, struct mr_slice bytes);
-
 /* Hadoop's vint: a value from -112 to 127, or a byte that gives the sign and how many follow. */
 enum { MR_VINT_MAX_BYTES = 9 };
 

@@ -3,7 +3,8 @@
 #include <math.h>
 #include <strings.h>
 
-#include "format/writable.h"
+#include "base/bytes.h"
+#include "format/java.h"
 #include "record/emitter.h"
 #include "task/bag.h"
 
@@ -118,7 +119,7 @@ static int add_value(struct aggregator *a, struct mr_slice value, struct mr_erro
             return mr_buffer_assign(&a->text, value, err);
         return 0;
     case DOUBLE_SUM:
-        if (!mr_java_parse_double(value, &real))
+        if (!mr_java_parse_real(value, false, &real))
             return not_a_number(a, value, err);
         t->real += real;
         return 0;
