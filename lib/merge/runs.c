@@ -1,10 +1,10 @@
-/* A frame holds whole records: the sizes of key and value as varints, then their bytes. */
+/* A frame holds whole records, as in record/encoding.h. */
 #include "merge/runs.h"
 
 #include "base/memory.h"
-#include "base/simd.h"
 #include "os/threads.h"
 #include "os/turnstile.h"
+#include "record/encoding.h"
 
 struct writing {
     struct mr_merged_run *run;
@@ -31,14 +31,8 @@ static int add_batch(struct draft *draft, const struct mr_batch *batch, size_t f
                      struct mr_error *err)
 {
     for (size_t i = 0; i < batch->count; i++) {
-        struct mr_slice key = batch->records[i].key, value = batch->records[i].value;
-        size_t most = key.size + value.size + (size_t)2 * MR_VARINT_MAX_BYTES;
-        if (mr_buffer_reserve(&draft->bytes, most, err) < 0)
+        if (mr_record_append(&draft->bytes, batch->records[i], err) < 0)
             return -1;
-        uint8_t *to = draft->bytes.data + draft->bytes.size;
-        to = mr_varint_put(mr_varint_put(to, key.size), value.size);
-        to = mr_copy_fast(mr_copy_fast(to, key.data, key.size), value.data, value.size);
-        draft->bytes.size = (size_t)(to - draft->bytes.data);
         if (draft->bytes.size - draft->frame_start >= frame_bytes && end_frame(draft, err) < 0)
             return -1;
     }
@@ -146,15 +140,9 @@ static ssize_t read_records(struct mr_source *source, struct mr_batch *batch, st
     const uint8_t *at = reader->frame.data + reader->used;
     const uint8_t *end = reader->frame.data + reader->frame.size;
     size_t count = 0;
-    for (; at < end && count < MR_BATCH_RECORDS; count++) {
-        uint64_t key_size, value_size;
-        if (!(at = mr_varint_get(at, end, &key_size)) ||
-            !(at = mr_varint_get(at, end, &value_size)) || key_size > (size_t)(end - at) ||
-            value_size > (size_t)(end - at) - key_size)
+    for (; at < end && count < MR_BATCH_RECORDS; count++)
+        if (!(at = mr_record_get(at, end, &reader->records[count])))
             return mr_spill_damaged(reader->run.file, err);
-        reader->records[count] = (struct mr_record){{at, key_size}, {at + key_size, value_size}};
-        at += key_size + value_size;
-    }
     reader->used = (size_t)(at - reader->frame.data);
     reader->run.records -= count;
     *batch = (struct mr_batch){reader->records, count, .origin = NULL};

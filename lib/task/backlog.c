@@ -4,7 +4,7 @@
 #include "task/backlog.h"
 
 #include "base/memory.h"
-#include "base/simd.h"
+#include "record/encoding.h"
 
 #define FRAME_BYTES (256 * MR_KIB)
 
@@ -45,13 +45,7 @@ void mr_backlog_free(struct mr_backlog *backlog)
 /* Returns the offset after the record at `at`. */
 static inline size_t decode(const struct mr_buffer *from, size_t at, struct mr_record *record)
 {
-    const uint8_t *end = from->data + from->size;
-    uint64_t key_size = 0;
-    uint64_t value_size = 0;
-    const uint8_t *key =
-        mr_varint_get(mr_varint_get(from->data + at, end, &key_size), end, &value_size);
-    *record = (struct mr_record){{key, key_size}, {key + key_size, value_size}};
-    return (size_t)(key - from->data) + key_size + value_size;
+    return (size_t)(mr_record_get(from->data + at, from->data + from->size, record) - from->data);
 }
 
 static int spill_range(struct mr_backlog *backlog, size_t start, size_t end, struct mr_error *err)
@@ -88,19 +82,11 @@ static int spill(struct mr_backlog *backlog, struct mr_error *err)
 int mr_backlog_add(struct mr_backlog *backlog, const struct mr_record *records, size_t count,
                    struct mr_error *err)
 {
-    struct mr_buffer *tail = &backlog->tail;
     for (size_t i = 0; i < count; i++) {
-        struct mr_record record = records[i];
-        size_t size = 2 * (size_t)MR_VARINT_MAX_BYTES + record.key.size + record.value.size;
-        if (MR_UNLIKELY(tail->size + size > backlog->memory_bytes) && spill(backlog, err) < 0)
+        size_t size = backlog->tail.size + mr_record_most_bytes(records[i]);
+        if ((MR_UNLIKELY(size > backlog->memory_bytes) && spill(backlog, err) < 0) ||
+            mr_record_append(&backlog->tail, records[i], err) < 0)
             return -1;
-        if (mr_buffer_reserve(tail, size, err) < 0)
-            return -1;
-        uint8_t *to = mr_varint_put(tail->data + tail->size, record.key.size);
-        to = mr_varint_put(to, record.value.size);
-        to = mr_copy_fast(to, record.key.data, record.key.size);
-        to = mr_copy_fast(to, record.value.data, record.value.size);
-        tail->size = (size_t)(to - tail->data);
     }
     return 0;
 }
