@@ -99,10 +99,22 @@ holds_up() {
 	(($(counter input_records stats) > 0 && $(counter spilled_records stats) == 0))
 }
 
-@test "a sorted pipe defeats the sample, and is dealt again" {
-	shape sorted 30 >input
+@test "an ordered pipe is spilled only once" {
+	for name in sorted reversed; do
+		shape "$name" 30 >input
+		for options in '' -r '-s -k1,1'; do
+			# shellcheck disable=SC2002,SC2086 # the pipe is the point; several words
+			cat input | mr-sort -S 16M -j 2 $options --stats 2>stats | cmp - <(sort $options input)
+			spilled=$(counter spilled_records stats)
+			((spilled > 0 && spilled <= $(counter input_records stats) * 11 / 10))
+		done
+	done
+}
+
+@test "a pipe whose head hides a crowded range is dealt again" {
+	{ shape random 20 && shape sorted 30 | sed 's/^/0.5/'; } >input
 	# shellcheck disable=SC2002 # the pipe is the point
-	cat input | mr-sort -S 200M --stats 2>stats | cmp - input
+	cat input | mr-sort -S 200M --stats 2>stats | cmp - <(sort input)
 	(($(counter buckets_dealt_again stats) > 0))
 }
 

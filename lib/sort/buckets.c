@@ -79,24 +79,33 @@ static int pack_splitters(struct mr_buckets *buckets, size_t count, struct mr_er
     size_t bytes = 0;
     for (size_t i = 0; i < count; i++)
         bytes += buckets->splitter_keys[i].size;
-    if (mr_buffer_reserve(&buckets->splitter_bytes, bytes, err) < 0)
+    struct mr_buffer packed = {0};
+    if (mr_buffer_reserve(&packed, bytes, err) < 0)
         return -1;
-    uint8_t *to = buckets->splitter_bytes.data;
+    uint8_t *to = packed.data;
     for (struct mr_slice *key = buckets->splitter_keys; count > 0; count--, to += key++->size)
         key->data = memcpy(to, key->data, key->size);
+    mr_buffer_free(&buckets->splitter_bytes);
+    buckets->splitter_bytes = packed;
     return 0;
 }
 
-static void describe_buckets(struct mr_buckets *buckets)
+/* Once `count`, `list` and `splitter_keys` are set. */
+static int adopt_splitters(struct mr_buckets *buckets, struct mr_error *err)
 {
-    for (size_t i = 1; i + 1 < buckets->count; i++) {
+    size_t count = buckets->count - 1;
+    if (pack_splitters(buckets, count, err) < 0)
+        return -1;
+    for (size_t i = 1; i < count; i++) {
         struct mr_slice low = buckets->splitter_keys[i - 1], high = buckets->splitter_keys[i];
         size_t shared = shared_bytes(low, high);
-        buckets->list[buckets->descending ? buckets->count - 1 - i : i] = (struct mr_bucket){
-            .depth = (uint32_t)shared,
-            .uniform = shared == low.size && high.size == shared + 1 && high.data[shared] == 0,
-        };
+        struct mr_bucket *bucket = &buckets->list[buckets->descending ? count - i : i];
+        bucket->depth = (uint32_t)shared;
+        bucket->uniform = shared == low.size && high.size == shared + 1 && high.data[shared] == 0;
     }
+    mr_splitters_free(buckets->splitters);
+    buckets->splitters = mr_splitters_new(buckets->splitter_keys, count, err);
+    return buckets->splitters ? 0 : -1;
 }
 
 int mr_buckets_single(struct mr_buckets *buckets, struct mr_error *err)
@@ -121,13 +130,41 @@ int mr_buckets_choose(struct mr_buckets *buckets, struct mr_sample *sample, size
     size_t found = pick_splitters(items, sorted, sample->count, wanted, buckets->splitter_keys);
     free(sorted);
 
-    if (pack_splitters(buckets, found, err) < 0 ||
-        !(buckets->list = mr_alloc(found + 1, sizeof *buckets->list, err)) ||
-        !(buckets->splitters = mr_splitters_new(buckets->splitter_keys, found, err)))
-        return -1;
     buckets->count = found + 1;
-    describe_buckets(buckets);
-    return 0;
+    buckets->list = mr_alloc(buckets->count, sizeof *buckets->list, err);
+    return buckets->list ? adopt_splitters(buckets, err) : -1;
+}
+
+/* Returns the array with a zeroed element more, at its front or its back; or NULL. */
+static void *add_element(void *array, size_t count, size_t size, bool at_front,
+                         struct mr_error *err)
+{
+    uint8_t *longer = mr_realloc(array, count + 1, size, err);
+    if (longer && at_front)
+        memmove(longer + size, longer, count * size);
+    if (longer)
+        memset(longer + (at_front ? 0 : count * size), 0, size);
+    return longer;
+}
+
+int mr_buckets_extend(struct mr_buckets *buckets, enum mr_end end, struct mr_slice splitter,
+                      struct mr_error *err)
+{
+    size_t count = buckets->count;
+    struct mr_slice *keys =
+        add_element(buckets->splitter_keys, count - 1, sizeof *keys, end == MR_LOW_END, err);
+    if (!keys)
+        return -1;
+    buckets->splitter_keys = keys;
+    keys[end == MR_LOW_END ? 0 : count - 1] = splitter;
+
+    struct mr_bucket *list =
+        add_element(buckets->list, count, sizeof *list, mr_buckets_at_end(buckets, end) == 0, err);
+    if (!list)
+        return -1;
+    buckets->list = list;
+    buckets->count++;
+    return adopt_splitters(buckets, err);
 }
 
 void mr_buckets_drop_splitters(struct mr_buckets *buckets)

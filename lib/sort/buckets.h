@@ -6,8 +6,12 @@
 #include "base/buffer.h"
 #include "partition/splitters.h"
 
-/* Equal keys can double the number asked for; bucket numbers still fit 16 bits. */
-enum { MR_MAX_BUCKETS_ASKED = 4096, MR_SAMPLES_A_BUCKET = 8 };
+/* Equal keys can double the number asked for, and a stream can add as many as were asked. */
+enum {
+    MR_MAX_BUCKETS_ASKED = 2048,
+    MR_MAX_BUCKETS = 3 * MR_MAX_BUCKETS_ASKED,
+    MR_SAMPLES_A_BUCKET = 8
+};
 
 struct mr_sample { /* any thread may add */
     pthread_mutex_t lock;
@@ -50,6 +54,17 @@ MR_MUST_CHECK int mr_buckets_single(struct mr_buckets *buckets, struct mr_error 
  * makes progress. */
 MR_MUST_CHECK int mr_buckets_choose(struct mr_buckets *buckets, struct mr_sample *sample,
                                     size_t wanted, bool descending, struct mr_error *err);
+
+enum mr_end { MR_LOW_END, MR_HIGH_END, MR_END_COUNT }; /* of byte order */
+
+static inline size_t mr_buckets_at_end(const struct mr_buckets *buckets, enum mr_end end)
+{
+    return (end == MR_HIGH_END) != buckets->descending ? buckets->count - 1 : 0;
+}
+
+/* Adds an empty bucket at one end, beyond a splitter that has all the items on its other side. */
+MR_MUST_CHECK int mr_buckets_extend(struct mr_buckets *buckets, enum mr_end end,
+                                    struct mr_slice splitter, struct mr_error *err);
 
 void mr_buckets_drop_splitters(struct mr_buckets *buckets);
 void mr_buckets_free(struct mr_buckets *buckets);

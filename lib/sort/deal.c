@@ -55,10 +55,11 @@ static int open_dealer(struct dealer *dealer, struct dealing *dealing, unsigned 
                               sorter->workers[worker].spiller, sorter->workers[worker].copies,
                               .slab = {.layout = sorter->layout, .max_count = count}};
     struct mr_slab *slab = &dealer->slab;
+    size_t bucket_count = sorter->edges ? MR_MAX_BUCKETS : dealer->buckets->count;
     if (!(slab->starts = mr_realloc(NULL, count + 1, sizeof *slab->starts, err)) ||
         !(slab->buckets = mr_realloc(NULL, count, sizeof *slab->buckets, err)) ||
         !(slab->order = mr_realloc(NULL, count, sizeof *slab->order, err)) ||
-        !(slab->tallies = mr_alloc(dealer->buckets->count, sizeof *slab->tallies, err)))
+        !(slab->tallies = mr_alloc(bucket_count, sizeof *slab->tallies, err)))
         return -1;
     slab->starts[0] = 0;
     return mr_buffer_reserve(&slab->items, sorter->plan.slab_bytes, err);
@@ -75,6 +76,8 @@ static int flush(struct dealer *dealer, bool ends_turn, struct mr_error *err)
     struct mr_slab *slab = &dealer->slab;
     dealer->position.ends_turn = ends_turn;
     dealer->dealing->added_bytes += mr_bucket_cost(slab->count, mr_slab_bytes(slab));
+    if (dealer->dealing->sorter->edges)
+        mr_edges_note(dealer->dealing->sorter->edges, slab, dealer->buckets);
     if (mr_store_add(dealer->dealing->store, slab, dealer->position, dealer->spiller, err) < 0)
         return -1;
     dealer->position.part++;
@@ -168,6 +171,19 @@ static int deal_without_copies(struct dealer *dealer, struct mr_sort_reader *rea
     return -1;
 }
 
+static int deal_claimed(struct dealer *dealer, struct mr_sort_reader *reader, struct mr_error *err)
+{
+    struct mr_batch batch;
+    ssize_t count;
+    while ((count = reader->source->ops->read(reader->source, &batch, err)) > 0) {
+        dealer->records += (size_t)count;
+        if ((dealer->copies ? deal_without_copies(dealer, reader, &batch, err)
+                            : deal_batch(dealer, reader, &batch, NULL, err)) < 0)
+            return -1;
+    }
+    return count < 0 ? -1 : flush(dealer, true, err);
+}
+
 /* Returns 1, or 0 at the end of the source. */
 static int deal_turn(struct dealer *dealer, struct mr_sort_reader *reader, struct mr_error *err)
 {
@@ -181,16 +197,12 @@ static int deal_turn(struct dealer *dealer, struct mr_sort_reader *reader, struc
         return claimed;
     dealing->turns++;
     begin_turn(dealer, turn - dealing->sorter->source_turns);
-
-    struct mr_batch batch;
-    ssize_t count;
-    while ((count = source->ops->read(source, &batch, err)) > 0) {
-        dealer->records += (size_t)count;
-        if ((dealer->copies ? deal_without_copies(dealer, reader, &batch, err)
-                            : deal_batch(dealer, reader, &batch, NULL, err)) < 0)
-            return -1;
-    }
-    return count < 0 || flush(dealer, true, err) < 0 ? -1 : 1;
+    struct mr_edges *edges = dealing->sorter->edges;
+    if (mr_edges_enter(edges, err) < 0)
+        return -1;
+    int result = deal_claimed(dealer, reader, err);
+    mr_edges_leave(edges);
+    return result < 0 || mr_edges_extend(edges, dealing->store, err) < 0 ? -1 : 1;
 }
 
 static int deal_source(void *context, unsigned worker, struct mr_error *err)

@@ -28,3 +28,9 @@ static inline struct mr_slice mr_entry_key(const uint8_t *items, struct mr_entry
 {
     return (struct mr_slice){items + entry.offset, entry.size};
 }
+
+/* The memory in which a bucket is sorted. */
+static inline uint64_t mr_bucket_cost(uint64_t count, uint64_t bytes)
+{
+    return bytes + count * MR_KERNEL_BYTES_AN_ITEM;
+}

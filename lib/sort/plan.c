@@ -11,7 +11,6 @@
 #define MIN_SLICE_BYTES 512          /* of a bucket in a run in memory */
 #define MIN_FRAME_BYTES (4 * MR_KIB) /* and on disk */
 #define MAX_COPIES_BYTES (128 * MR_MIB)
-#define MAX_BUCKETS 2048
 
 struct mr_sort_shares mr_sort_shares(const struct mr_sort_config *config, uint64_t input_bytes)
 {
@@ -54,18 +53,19 @@ struct mr_sort_plan mr_sort_plan(const struct mr_sort_config *config, uint64_t i
     plan.generation_bytes = plan.pool_bytes / mr_clamp(threads + 1, 2, 8);
     plan.head_bytes = mr_min(plan.pool_bytes / 3, 16 * MR_MIB);
     plan.workspace_bytes = mr_min(plan.pool_bytes / (2 * threads), 64 * MR_MIB);
+    plan.added_bucket_cost = mr_min(plan.workspace_bytes / 4, 4 * MR_MIB);
     return plan;
 }
 
 size_t mr_sort_plan_buckets(const struct mr_sort_plan *plan, uint64_t count, uint64_t bytes)
 {
-    size_t wanted = MAX_BUCKETS;
+    size_t wanted = MR_MAX_BUCKETS_ASKED;
     if (count > 0)
         wanted = mr_bucket_cost(count, bytes) / mr_min(BUCKET_COST, plan->workspace_bytes / 3);
     wanted = mr_min(wanted, plan->slab_bytes / MIN_SLICE_BYTES);
     if (count == 0 || bytes > plan->pool_bytes)
         wanted = mr_min(wanted, plan->generation_bytes / MIN_FRAME_BYTES);
-    return mr_clamp(mr_max(wanted, 16 * (size_t)plan->shares.threads), 2, MAX_BUCKETS);
+    return mr_clamp(mr_max(wanted, 16 * (size_t)plan->shares.threads), 2, MR_MAX_BUCKETS_ASKED);
 }
 
 /* The source, the slab, the sample, the splitters or the output may each hold a copy. */

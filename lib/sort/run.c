@@ -56,6 +56,7 @@ int mr_runs_write(struct mr_layout layout, const struct mr_run *runs, size_t cou
             result = write_bucket(layout, runs, count, bucket, file, spiller, err);
     }
     if (result == 0 && (result = mr_spill_flush(file, spiller, err)) == 0) {
+        spilled->bucket_count = (uint32_t)bucket_count;
         spilled->index = offsets[bucket_count] = mr_spill_size(file);
         result = mr_spill_append_index(file, offsets, bucket_count + 1, err);
     }

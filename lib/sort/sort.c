@@ -6,9 +6,9 @@
  * 3. Load each bucket, sort it and write it. There is no merge.
  *
  * A stream cannot be probed, so its first stretch, the head, is held as one bucket and sampled
- * instead. If the sample misleads, as it does on a sorted pipe, some bucket comes out too large.
- * That bucket is sampled whole and dealt again, by the same three steps; or, if its items
- * are long, sorted where they lie.
+ * instead; keys that go on past its range get new buckets. If a sample misleads all the same, some
+ * bucket comes out too large. That bucket is sampled whole and dealt again, by the same three
+ * steps; or, if its items are long, sorted where they lie.
  */
 #include "base/memory.h"
 #include "sort/sorter.h"
@@ -94,7 +94,9 @@ static struct mr_store *start_from_head(struct mr_sorter *sorter, struct mr_erro
         return head;
     uint64_t bytes = sorter->source->size_bytes;
     uint64_t count = bytes > seen->bytes ? bytes / (seen->bytes / seen->count) : 0;
-    store = deal_again(sorter, head, 0, mr_sort_plan_buckets(&sorter->plan, count, bytes), err);
+    size_t wanted = mr_sort_plan_buckets(&sorter->plan, count, bytes);
+    if ((sorter->edges = mr_edges_new(wanted, sorter->plan.added_bucket_cost, err)))
+        store = deal_again(sorter, head, 0, wanted, err);
 done:
     mr_store_free(head);
     return store;
@@ -167,8 +169,10 @@ static int run(struct mr_sorter *sorter, struct mr_error *err)
     mr_meter_time(meter, "sampling_us", began);
 
     began = mr_meter_stopwatch(meter, CLOCK_MONOTONIC);
-    if (!store || deal_the_rest(sorter, store, err) < 0 ||
-        mr_order_check_fields(sorter->config->order, err) < 0) {
+    int result = store ? deal_the_rest(sorter, store, err) : -1;
+    mr_edges_free(sorter->edges);
+    sorter->edges = NULL;
+    if (result < 0 || mr_order_check_fields(sorter->config->order, err) < 0) {
         mr_store_free(store);
         return -1;
     }

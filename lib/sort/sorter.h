@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "sort/copies.h"
+#include "sort/edges.h"
 #include "sort/kernel.h"
 #include "sort/sort.h"
 #include "sort/store.h"
@@ -15,20 +16,15 @@ struct mr_sort_plan {
     size_t pool_bytes;             /* for runs, and for the buckets being sorted */
     size_t segment_bytes, generation_bytes;
     size_t sample_bytes;
-    size_t copies_bytes;    /* for each thread's table of copies */
-    size_t head_bytes;      /* what is read of a stream before it is sampled */
-    size_t workspace_bytes; /* the most that one thread may use to sort a bucket */
+    size_t copies_bytes;      /* for each thread's table of copies */
+    size_t head_bytes;        /* what is read of a stream before it is sampled */
+    size_t workspace_bytes;   /* the most that one thread may use to sort a bucket */
+    size_t added_bucket_cost; /* of those that a stream gets as it goes */
 };
 
 struct mr_sort_plan mr_sort_plan(const struct mr_sort_config *config, uint64_t input_bytes);
 /* How many buckets to ask for. A count of 0 means that the amount is unknown. */
 size_t mr_sort_plan_buckets(const struct mr_sort_plan *plan, uint64_t count, uint64_t bytes);
-
-/* The memory in which a bucket is sorted. */
-static inline uint64_t mr_bucket_cost(uint64_t count, uint64_t bytes)
-{
-    return bytes + count * MR_KERNEL_BYTES_AN_ITEM;
-}
 
 struct mr_sort_worker {
     struct mr_spiller *spiller;
@@ -49,6 +45,7 @@ struct mr_sorter {
     uint64_t source_turns;                  /* how many have been dealt */
     _Atomic uint64_t records, record_bytes; /* in them; the bytes are those of keys and values */
     bool source_ended;
+    struct mr_edges *edges;  /* NULL except while a stream is dealt into many buckets */
     struct mr_cutoff cutoff; /* has no key until a limit has given it one */
     struct mr_buffer cutoff_bytes;
 

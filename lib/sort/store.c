@@ -243,6 +243,7 @@ static int fill_run(struct mr_store *store, struct mr_slab *slab, struct mr_run 
     pthread_mutex_unlock(&pool->lock);
     uint32_t *offsets = (uint32_t *)(void *)memory;
     MR_SIMD_CALL(mr_slab_arrange)(slab, bucket_count, offsets, memory + index_bytes);
+    run->bucket_count = (uint32_t)bucket_count;
     run->offsets = offsets;
     run->items = memory + index_bytes;
     pthread_mutex_lock(&pool->lock);
@@ -277,12 +278,22 @@ int mr_store_add(struct mr_store *store, struct mr_slab *slab, struct mr_slab_po
     return result < 0 ? -1 : 0;
 }
 
+int mr_store_extend(struct mr_store *store, enum mr_end end, struct mr_slice splitter,
+                    struct mr_error *err)
+{
+    if (mr_buckets_at_end(&store->buckets, end) == 0)
+        for (size_t i = 0; i < store->run_count; i++)
+            store->runs[i].first_bucket++;
+    mr_meter_count(store->pool->spill->meter, "buckets_added", 1);
+    return mr_buckets_extend(&store->buckets, end, splitter, err);
+}
+
 static void free_spent_runs(struct mr_bucket_cursor *cursor, size_t first)
 {
     struct mr_store *store = cursor->store;
     pthread_mutex_lock(&store->pool->lock);
     for (struct mr_run *run = store->runs + first; run < store->runs + cursor->run; run++) {
-        if (run->segment && run->offsets[cursor->bucket + 1] == run->bytes) {
+        if (run->segment && run->offsets[mr_run_entry(run, cursor->bucket + 1)] == run->bytes) {
             mr_arena_give_back(&store->pool->arena, run->segment);
             run->segment = NULL;
         }
@@ -339,8 +350,9 @@ static int find_next(struct mr_bucket_cursor *cursor, struct mr_error *err)
         const struct mr_run *run = &store->runs[cursor->run];
         if (mr_run_slice(run, cursor->bucket).size > 0)
             return IN_MEMORY;
-        if (run->file &&
-            mr_spill_read_index(run->file, run->index, cursor->bucket, cursor->frames, err) < 0)
+        size_t entry = mr_run_entry(run, cursor->bucket);
+        if (run->file && entry < mr_run_entry(run, cursor->bucket + 1) &&
+            mr_spill_read_index(run->file, run->index, entry, cursor->frames, err) < 0)
             return -1;
     }
     return ON_DISK;
@@ -406,10 +418,11 @@ int mr_store_release(struct mr_store *store, size_t bucket, struct mr_error *err
     for (size_t i = 0; bucket > 0 && i < store->run_count; i++) {
         const struct mr_run *run = &store->runs[i];
         uint64_t first[2], last[2];
-        if (!run->file)
+        size_t entries = mr_run_entry(run, bucket);
+        if (!run->file || entries == 0)
             continue;
         if (mr_spill_read_index(run->file, run->index, 0, first, err) < 0 ||
-            mr_spill_read_index(run->file, run->index, bucket - 1, last, err) < 0)
+            mr_spill_read_index(run->file, run->index, entries - 1, last, err) < 0)
             return -1;
         mr_spill_release(run->file, first[0], last[1]);
     }

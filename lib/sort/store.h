@@ -4,7 +4,7 @@
  * order, so a bucket is its slice of each run in turn, and that makes the sort stable. To free
  * memory, neighbouring runs are joined into one run on disk. Nothing in a store is sorted.
  *
- * Order:   new, add..., then any reading and evicting, free.
+ * Order:   new, add and extend..., then any reading and evicting, free.
  * Threads: any number may add, or evict, or read, but not a mixture.
  */
 #pragma once
@@ -50,6 +50,10 @@ uint64_t mr_store_turns(const struct mr_store *store);
 MR_MUST_CHECK int mr_store_add(struct mr_store *store, struct mr_slab *slab,
                                struct mr_slab_position position, struct mr_spiller *spiller,
                                struct mr_error *err);
+
+/* As mr_buckets_extend, while no other thread uses the store. */
+MR_MUST_CHECK int mr_store_extend(struct mr_store *store, enum mr_end end, struct mr_slice splitter,
+                                  struct mr_error *err);
 
 /* Spills until the pool uses at most `limit_bytes`, or this store has nothing left in memory.
  * Buckets before `first_bucket` are dropped. */

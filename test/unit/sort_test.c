@@ -15,6 +15,8 @@ enum pattern {
     ALL_EQUAL,
     ASCENDING,
     DESCENDING,
+    SPREADING,
+    HIGHEST,
     PREFIXES,
     STAIRS,
     LONG,
@@ -40,7 +42,17 @@ static size_t make_key(enum pattern pattern, size_t index, struct mr_random *ran
     case ASCENDING:
     case DESCENDING:
         return (size_t)sprintf((char *)key, "%012zu",
-                               pattern == ASCENDING ? index : 99999999 - index);
+                               pattern == ASCENDING ? index : 99999999 - index / 3);
+    case SPREADING: { /* both ways, with ties, late keys, and ends that cannot be incremented */
+        size_t distance = index / 8 + mr_random_below(random, 50);
+        size = (size_t)sprintf((char *)key, "%zu", 50000000 + (index % 2 ? distance : -distance));
+        size_t more = mr_random_below(random, 8) ? 0 : 240 + mr_random_below(random, 20);
+        memset(key + size, 0xff, more);
+        return size + more;
+    }
+    case HIGHEST:
+        memset(key, 0xff, 300);
+        return 300 + (size_t)sprintf((char *)key + 300, "%012zu", index);
     case PREFIXES:
         shared = mr_random_below(random, 50) ? 100 : mr_random_below(random, 300);
         break;
@@ -231,7 +243,7 @@ static int compare_records(const void *left, const void *right, void *descending
 }
 
 struct coverage {
-    int64_t spilled_records, buckets_dealt_again;
+    int64_t spilled_records, buckets_dealt_again, buckets_added;
 };
 
 static void note_counter(void *context, const char *group, const char *name, int64_t value)
@@ -242,13 +254,15 @@ static void note_counter(void *context, const char *group, const char *name, int
         coverage->spilled_records += value;
     if (strcmp(name, "buckets_dealt_again") == 0)
         coverage->buckets_dealt_again += value;
+    if (strcmp(name, "buckets_added") == 0)
+        coverage->buckets_added += value;
 }
 
-static void check_sort(enum pattern pattern, size_t bytes, struct mr_random *random,
+static void check_sort(enum pattern pattern, size_t bytes, bool probes, struct mr_random *random,
                        struct mr_meter *meter)
 {
     struct mr_error err;
-    bool values = mr_random_below(random, 4) > 0, probes = mr_random_below(random, 2);
+    bool values = mr_random_below(random, 4) > 0;
     struct mr_order order = {.by_key = true, .descending = mr_random_below(random, 3) == 0};
     struct mr_temp_dirs temp = {0};
     struct mr_sort_config config = {
@@ -297,14 +311,18 @@ int main(void)
     for (unsigned round = 0; round < check_rounds(1); round++) {
         for (enum pattern pattern = 0; pattern < PATTERNS; pattern++) {
             for (unsigned bits = 4; bits < 22; bits += 2)
-                check_sort(pattern, mr_random_below(&random, (size_t)1 << bits), &random, meter);
-            check_sort(pattern, (pattern >= PREFIXES ? 24 : 10) * MR_MIB, &random, meter);
+                check_sort(pattern, mr_random_below(&random, (size_t)1 << bits),
+                           mr_random_below(&random, 2), &random, meter);
+            /* Where the keys move on, it is a stream that is hard. */
+            bool probes = (pattern < ASCENDING || pattern > HIGHEST) && mr_random_below(&random, 2);
+            check_sort(pattern, (pattern >= PREFIXES ? 24 : 10) * MR_MIB, probes, &random, meter);
         }
     }
     struct coverage coverage = {0};
     mr_meter_visit(meter, note_counter, &coverage);
     CHECK(coverage.spilled_records > 0);
     CHECK(coverage.buckets_dealt_again > 0);
+    CHECK(coverage.buckets_added > 0);
     mr_meter_free(meter);
     return 0;
 }
