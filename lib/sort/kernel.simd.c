@@ -327,6 +327,20 @@ static bool is_sorted(const struct kernel *kernel, const struct mr_entry *entrie
     return true;
 }
 
+/* For entries in the opposite order. Equal keys keep theirs. */
+static void turn_round(const struct kernel *kernel, struct mr_entry *entries, size_t count,
+                       size_t depth)
+{
+    struct mr_entry *turned = entries + kernel->scratch;
+    for (size_t first = 0, end = 1; first < count; end++) {
+        if (end < count && !is_swapped(kernel, entries + end - 1, depth))
+            continue;
+        for (struct mr_entry *to = turned + count - end; first < end; first++)
+            *to++ = entries[first];
+    }
+    memcpy(entries, turned, count * sizeof *entries);
+}
+
 void MR_SIMD_NAME(mr_kernel_sort)(struct mr_layout layout, const uint8_t *items, size_t count,
                                   size_t depth, struct mr_entry *entries)
 {
@@ -340,6 +354,11 @@ void MR_SIMD_NAME(mr_kernel_sort)(struct mr_layout layout, const uint8_t *items,
         entries[i] = entry;
         next = mr_item_end(item);
     }
-    if (!is_sorted(&kernel, entries, count, depth))
+    const struct kernel opposite = {items, kernel.flip ^ ~POSITION_MASK, kernel.scratch};
+    if (is_sorted(&kernel, entries, count, depth))
+        return;
+    if (is_sorted(&opposite, entries, count, depth))
+        turn_round(&kernel, entries, count, depth);
+    else
         sort_group(&kernel, entries, count, depth);
 }
