@@ -94,8 +94,6 @@ static int convert(struct args *args, struct mr_tool *tool, struct mr_source *in
         mr_formats_open_output(&args->formats, tool, shape, true, &resources, memory, err);
     if (!output)
         return -1;
-    if (input->can_probe && !input->probes_blocks) /* else its size is a guess */
-        output->ops->expect(output, 0, input->size_bytes);
     int result = mr_pump(input, output, resources.threads, resources.memory_bytes, err);
     if (result == 0)
         result = mr_sink_finish(output, err);

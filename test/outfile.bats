@@ -112,3 +112,9 @@ setup() {
 	(exec 3>&- 4>&- && ulimit -n 5 && exec mr-cat -o new one)
 	cmp one new
 }
+
+@test "an output keeps none of the space that was allocated ahead of it" {
+	seq 3000000 | mr-sort -n -o output
+	seq 3000000 | cmp - output
+	(($(stat -c '%b * %B - %s' output) < 256 * 1024))
+}

@@ -114,9 +114,6 @@ static void close_input(void *context, struct mr_source *input)
 static int pump_all(const struct job *job, struct mr_source *merge, struct mr_sink *sink,
                     const struct mr_merge_config *config, unsigned threads, struct mr_error *err)
 {
-    bool keeps_all = config->repeats == MR_REPEATS_KEEP && !config->has_limit;
-    if (keeps_all && !job->input.has_part && sink->ops->expect)
-        sink->ops->expect(sink, 0, job->total_bytes);
     if (mr_pump(merge, sink, threads, config->memory_bytes, err) < 0 ||
         mr_order_check_fields(job->order, err) < 0)
         return -1;

@@ -298,14 +298,6 @@ int mr_output_next_part(struct mr_sink *output, struct mr_error *err)
     return submit(handle, false, err);
 }
 
-static void output_expect(struct mr_sink *sink, uint64_t records, uint64_t bytes)
-{
-    const struct shared *shared = handle_of(sink)->shared;
-    if (shared->config.codec == MR_CODEC_NONE && bytes > MAX_CHUNK_BYTES)
-        mr_outfile_expect(shared->file,
-                          bytes + records * (shared->config.shape.format != MR_FORMAT_FIXED));
-}
-
 static void output_close(struct mr_sink *sink)
 {
     struct handle *handle = handle_of(sink);
@@ -334,9 +326,9 @@ static struct mr_sink *output_clone(struct mr_sink *sink, struct mr_error *err)
     return &clone->sink;
 }
 
-static const struct mr_sink_ops output_ops = {output_write,  output_finish,          output_close,
-                                              output_clone,  output_begin,           output_end,
-                                              output_cancel, .expect = output_expect};
+static const struct mr_sink_ops output_ops = {output_write,  output_finish, output_close,
+                                              output_clone,  output_begin,  output_end,
+                                              output_cancel, .unload = NULL};
 
 static int start(struct shared *shared, struct mr_error *err)
 {

@@ -51,6 +51,7 @@ static int write_unwritten(struct mr_packer *packer, struct mr_slice more, struc
     if (packer->unwritten.size + more.size == 0)
         return 0;
     packer->unwritten.size = 0;
+    mr_outfile_will_reach(packer->file, packer->file_bytes);
     int fd = mr_outfile_fd(packer->file);
     if (packer->to_screen && mr_meter_screen_for_output(packer->writer->config->meter) &&
         mr_write_all(fd, "\033[K", 3, mr_outfile_name(packer->file), err) < 0)

@@ -19,8 +19,9 @@ struct mr_outfile *mr_outfile_open(const char *path, const struct mr_temp_dirs *
                                    struct mr_error *err);
 int mr_outfile_fd(const struct mr_outfile *file);
 const char *mr_outfile_name(const struct mr_outfile *file); /* for messages */
-/* Advice that about this many bytes will come. Space left unused is given back at the end. */
-void mr_outfile_expect(struct mr_outfile *file, uint64_t size);
+/* Advice, before a write, of how long it will make the file. Space is allocated a little ahead, and
+ * what is left unused is given back at the end. */
+void mr_outfile_will_reach(struct mr_outfile *file, uint64_t size);
 /* `durable` makes the data reach the disk first: for an output that replaces one of the inputs. */
 MR_MUST_CHECK int mr_outfile_commit(struct mr_outfile *file, bool durable, struct mr_error *err);
 void mr_outfile_abort(struct mr_outfile *file); /* accepts NULL */

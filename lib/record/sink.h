@@ -30,8 +30,6 @@ struct mr_sink_ops {
     /* Makes every handle fail with MR_ERR_CANCELLED instead of waiting. Any thread may call. */
     void (*cancel)(struct mr_sink *sink);
 
-    /* Advice, before the first write, of what keys and values will add up to. May be NULL. */
-    void (*expect)(struct mr_sink *sink, uint64_t records, uint64_t bytes);
     /* After the last turn, on all handles at once: passes on, in any order, what finishing would.
      * May be NULL, and need not be called. */
     int (*unload)(struct mr_sink *sink, struct mr_error *err);

@@ -24,7 +24,6 @@ struct dealer {
     const struct mr_buckets *buckets;
     struct mr_spiller *spiller;
     struct mr_copies *copies;
-    uint64_t records; /* read from the source */
     struct mr_slab slab;
     struct mr_slab_position position;
 };
@@ -37,8 +36,6 @@ static struct dealing new_dealing(struct mr_sorter *sorter, struct mr_store *sto
 
 static void close_dealer(struct dealer *dealer)
 {
-    dealer->dealing->sorter->records += dealer->records;
-    dealer->dealing->sorter->record_bytes += dealer->slab.record_bytes;
     mr_buffer_free(&dealer->slab.items);
     free(dealer->slab.starts);
     free(dealer->slab.buckets);
@@ -175,12 +172,10 @@ static int deal_claimed(struct dealer *dealer, struct mr_sort_reader *reader, st
 {
     struct mr_batch batch;
     ssize_t count;
-    while ((count = reader->source->ops->read(reader->source, &batch, err)) > 0) {
-        dealer->records += (size_t)count;
+    while ((count = reader->source->ops->read(reader->source, &batch, err)) > 0)
         if ((dealer->copies ? deal_without_copies(dealer, reader, &batch, err)
                             : deal_batch(dealer, reader, &batch, NULL, err)) < 0)
             return -1;
-    }
     return count < 0 ? -1 : flush(dealer, true, err);
 }
 

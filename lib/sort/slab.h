@@ -16,7 +16,6 @@ struct mr_slab {
     struct mr_layout layout;
     struct mr_buffer items;
     size_t count, max_count;
-    uint64_t record_bytes;    /* of all the keys and values that it has ever staged */
     uint32_t *starts;         /* of each item, and the end of the last */
     uint16_t *buckets;        /* of each item */
     struct mr_tally *tallies; /* of each bucket */

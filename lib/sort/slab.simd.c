@@ -21,7 +21,7 @@ static MR_ALWAYS_INLINE size_t stage(struct mr_slab *slab, struct mr_load load,
     uint8_t *base = slab->items.data, *to = base + slab->items.size;
     const uint8_t *end = base + slab->items.capacity;
     uint32_t *ends = slab->starts + slab->count + 1;
-    size_t used = 0, kept = 0, record_bytes = 0;
+    size_t used = 0, kept = 0;
     size_t count = mr_min(load.count, slab->max_count - slab->count);
     for (; used < count; used++) {
         struct mr_slice key = records[used].key;
@@ -43,13 +43,11 @@ static MR_ALWAYS_INLINE size_t stage(struct mr_slab *slab, struct mr_load load,
         if (MR_UNLIKELY(cutoff) && !is_wanted(sort_key, cutoff, layout.descending))
             continue;
         to = at;
-        record_bytes += (key.size + value.size) * item.copies;
         slab->keys[kept] = sort_key;
         ends[kept++] = (uint32_t)(to - base);
     }
     slab->items.size = (size_t)(to - base);
     slab->count += kept;
-    slab->record_bytes += record_bytes;
     slab->key_count = kept;
     slab->has_copies = load.copies;
     return used;

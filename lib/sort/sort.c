@@ -144,16 +144,12 @@ static int deal_the_rest(struct mr_sorter *sorter, struct mr_store *store, struc
     return result;
 }
 
-static void announce_output(struct mr_sorter *sorter, const struct mr_buckets *buckets)
+static uint64_t stored_bytes(const struct mr_buckets *buckets)
 {
-    const struct mr_sort_config *config = sorter->config;
     uint64_t bytes = 0;
     for (size_t i = 0; i < buckets->count; i++)
         bytes += buckets->list[i].bytes;
-    mr_meter_phase(config->meter, "sorting", bytes);
-    struct mr_sink *sink = sorter->workers->sink;
-    if (sink->ops->expect && config->repeats == MR_REPEATS_KEEP && !config->has_limit)
-        sink->ops->expect(sink, sorter->records, sorter->record_bytes);
+    return bytes;
 }
 
 static int run(struct mr_sorter *sorter, struct mr_error *err)
@@ -180,7 +176,7 @@ static int run(struct mr_sorter *sorter, struct mr_error *err)
 
     began = mr_meter_stopwatch(meter, CLOCK_MONOTONIC);
     sorter->pool.spill_early = false;
-    announce_output(sorter, mr_store_buckets(store));
+    mr_meter_phase(meter, "sorting", stored_bytes(mr_store_buckets(store)));
     if (write_store(sorter, store, err) < 0)
         return -1;
 

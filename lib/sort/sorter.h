@@ -42,8 +42,7 @@ struct mr_sorter {
     atomic_size_t longest_bytes; /* of the items that outgrew a slab */
 
     struct mr_source *source;
-    uint64_t source_turns;                  /* how many have been dealt */
-    _Atomic uint64_t records, record_bytes; /* in them; the bytes are those of keys and values */
+    uint64_t source_turns; /* how many have been dealt */
     bool source_ended;
     struct mr_edges *edges;  /* NULL except while a stream is dealt into many buckets */
     struct mr_cutoff cutoff; /* has no key until a limit has given it one */
