@@ -52,19 +52,17 @@ static MR_ALWAYS_INLINE bool is_beyond(enum mr_end end, struct mr_slice key, str
     return end == MR_LOW_END ? mr_less_fast(key, other) : mr_less_fast(other, key);
 }
 
-/* The slab has an item in the bucket. */
 static struct mr_slice farthest_key(const struct mr_slab *slab, size_t bucket, enum mr_end end)
 {
     const struct mr_layout layout = slab->layout;
-    struct mr_slice farthest = {0};
-    for (size_t i = 0, left = slab->tallies[bucket].count; left > 0; i++) {
+    struct mr_slice farthest = MR_EMPTY_SLICE;
+    for (size_t i = 0, seen = 0; seen < slab->tallies[bucket].count; i++) {
         if (slab->buckets[i] != bucket)
             continue;
         struct mr_item item = mr_item_at(layout, slab->items.data + slab->starts[i]);
         struct mr_slice key = mr_item_sort_key(layout, item);
-        if (!farthest.data || is_beyond(end, key, farthest))
+        if (seen++ == 0 || is_beyond(end, key, farthest))
             farthest = key;
-        left--;
     }
     return farthest;
 }

@@ -258,11 +258,12 @@ static void note_counter(void *context, const char *group, const char *name, int
         coverage->buckets_added += value;
 }
 
-static void check_sort(enum pattern pattern, size_t bytes, bool probes, struct mr_random *random,
-                       struct mr_meter *meter)
+static void check_sort(enum pattern pattern, size_t bytes, bool tight_stream,
+                       struct mr_random *random, struct mr_meter *meter)
 {
     struct mr_error err;
     bool values = mr_random_below(random, 4) > 0;
+    bool probes = !tight_stream && mr_random_below(random, 2);
     struct mr_order order = {.by_key = true, .descending = mr_random_below(random, 3) == 0};
     struct mr_temp_dirs temp = {0};
     struct mr_sort_config config = {
@@ -271,7 +272,7 @@ static void check_sort(enum pattern pattern, size_t bytes, bool probes, struct m
                                               : (enum mr_repeats)mr_random_below(random, 3),
         .has_limit = mr_random_below(random, 5) == 0,
         .limit = mr_random_below(random, (uint64_t)1 << mr_random_below(random, 18)),
-        .memory_bytes = (mr_random_below(random, 4) ? 8 : 100) * MR_MIB,
+        .memory_bytes = (tight_stream || mr_random_below(random, 4) ? 8 : 100) * MR_MIB,
         .threads = 1 + (unsigned)mr_random_below(random, 4),
         .spill = {&temp, mr_random_below(random, 6) ? MR_CODEC_NONE : MR_CODEC_LZ4,
                   .codec_chosen = true},
@@ -311,11 +312,11 @@ int main(void)
     for (unsigned round = 0; round < check_rounds(1); round++) {
         for (enum pattern pattern = 0; pattern < PATTERNS; pattern++) {
             for (unsigned bits = 4; bits < 22; bits += 2)
-                check_sort(pattern, mr_random_below(&random, (size_t)1 << bits),
-                           mr_random_below(&random, 2), &random, meter);
-            /* Where the keys move on, it is a stream that is hard. */
-            bool probes = (pattern < ASCENDING || pattern > HIGHEST) && mr_random_below(&random, 2);
-            check_sort(pattern, (pattern >= PREFIXES ? 24 : 10) * MR_MIB, probes, &random, meter);
+                check_sort(pattern, mr_random_below(&random, (size_t)1 << bits), false, &random,
+                           meter);
+            bool keys_move_on = pattern >= ASCENDING && pattern <= HIGHEST;
+            check_sort(pattern, (pattern >= PREFIXES ? 24 : 10) * MR_MIB, keys_move_on, &random,
+                       meter);
         }
     }
     struct coverage coverage = {0};
