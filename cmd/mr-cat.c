@@ -113,7 +113,10 @@ int main(int argc, char **argv)
         mr_die(tool, &err);
     struct mr_resources resources = mr_resources_resolve(&args.resources, input->size_bytes);
     size_t share = resources.memory_bytes / resources.threads / 8;
-    mr_input_set_turn_bytes(args.formats.unfiltered, mr_min(share, MR_MIB));
+    /* On a few megabytes, faulting in large buffers would take a fifth of the time. */
+    size_t ample =
+        input->size_bytes ? mr_clamp(input->size_bytes / 64, 256 * MR_KIB, MR_MIB) : MR_MIB;
+    mr_input_set_turn_bytes(args.formats.unfiltered, mr_min(share, ample));
     int result = args.verify || args.info ? inspect(&args, input, resources, &err)
                                           : convert(&args, tool, input, resources, &err);
     mr_source_close(input);

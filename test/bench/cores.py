@@ -14,7 +14,7 @@ import measure
 from workloads import ours
 
 PROJECTED_CORES = 16
-ROUNDS = 4
+ROUNDS = 8
 ROW = "{:<18} {:<8} {:>6} {:>6} {:>8} {:>7} {:>9}"
 
 # Name, input, preparation, and a command in which {} stands for the options.
@@ -33,16 +33,19 @@ CASES = (
 )
 
 
-def fastest_run(command: str, threads: int) -> dict[str, float]:
+def timed(command: str, threads: int) -> dict[str, float]:
     """Seconds by the name of the counter, with the whole run's as "all"."""
-    runs = []
-    for _ in range(ROUNDS):
-        run = measure.run(ours(command.format(f"-j {threads} --stats")), bare=True)
-        if run.outcome != "ok":
-            raise SystemExit(f"{command}: {measure.complaint()}")
-        counters = re.findall(r"(\w+)_us=(\d+)", Path("log").read_text())
-        runs.append({"all": run.seconds, **{name: int(us) / 1e6 for name, us in counters}})
-    return min(runs, key=lambda seconds: seconds["all"])
+    run = measure.run(ours(command.format(f"-j {threads} --stats")), bare=True)
+    if run.outcome != "ok":
+        raise SystemExit(f"{command}: {measure.complaint()}")
+    counters = re.findall(r"(\w+)_us=(\d+)", Path("log").read_text())
+    return {"all": run.seconds, **{name: int(us) / 1e6 for name, us in counters}}
+
+
+def fastest_runs(command: str) -> list[dict[str, float]]:
+    """On one thread and on two, by turns, so that a drift in the machine's speed hits both."""
+    rounds = [(timed(command, 1), timed(command, 2)) for _ in range(ROUNDS)]
+    return [min(runs, key=lambda seconds: seconds["all"]) for runs in zip(*rounds)]
 
 
 def show(name: str, one: dict[str, float], two: dict[str, float]) -> None:
@@ -73,7 +76,7 @@ def main() -> None:
     for name, kind, prepare, command in CASES:
         if any(word in name for word in args.names or [""]):
             with inputs.staged(kind, args.size, args.data, prepare):
-                show(name, fastest_run(command, 1), fastest_run(command, 2))
+                show(name, *fastest_runs(command))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import os
 import re
 import select
 import shlex
+import shutil
 import signal
 import subprocess
 import time
@@ -31,6 +32,7 @@ def run(runner: Runner, limit_seconds: float | None = None, bare: bool = False) 
         argv = ["/usr/bin/time", "-q", "-f", "%M", "-o", "peak", *argv]
     elif not re.search(r"[<>|&*$]", runner.command):
         argv = shlex.split(runner.command)
+    argv[0] = shutil.which(argv[0]) or argv[0]  # or Python's search of PATH would be timed
 
     with open("log", "wb") as log:
         start = time.perf_counter()
