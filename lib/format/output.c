@@ -326,9 +326,9 @@ static struct mr_sink *output_clone(struct mr_sink *sink, struct mr_error *err)
     return &clone->sink;
 }
 
-static const struct mr_sink_ops output_ops = {output_write,  output_finish, output_close,
-                                              output_clone,  output_begin,  output_end,
-                                              output_cancel, .unload = NULL};
+static const struct mr_sink_ops output_ops = {output_write,           output_finish, output_close,
+                                              output_clone,           output_begin,  output_end,
+                                              .cancel = output_cancel};
 
 static int start(struct shared *shared, struct mr_error *err)
 {
